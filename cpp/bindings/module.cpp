@@ -1,0 +1,43 @@
+#define BOXEVAL_IMPORTS_NUMPY
+#include "bindings/arrays.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/dispatch.hpp"
+#include "core/errors.hpp"
+#include "core/parallel.hpp"
+
+namespace boxeval {
+void register_columns(nb::module_&);
+void register_coco_json(nb::module_);
+void register_adapters(nb::module_);
+}  // namespace boxeval
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+    using namespace boxeval;
+    if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+
+    nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+        try {
+            std::rethrow_exception(thrown);
+        } catch (const InputError& error) {
+            const nb::object type = nb::module_::import_("boxeval.errors").attr("InputError");
+            PyErr_Format(type.ptr(), "%s", error.what());
+        }
+    });
+    set_interrupt_poll([] {
+        const nb::gil_scoped_acquire held;
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+    if (const char* forced = std::getenv("BOXEVAL_ISA"); forced && *forced) select_kernels(forced);
+
+    module.def("instruction_sets", instruction_sets);
+    module.def("instruction_set", [] { return kernels().name; });
+    module.def("select_instruction_set", select_kernels);
+    module.def("available_threads", available_threads);
+
+    register_columns(module);
+    register_coco_json(module.def_submodule("coco_json"));
+    register_adapters(module.def_submodule("adapters"));
+}

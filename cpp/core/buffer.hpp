@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <utility>
+#include <vector>
+
+namespace boxeval {
+
+// Cache-line aligned; large blocks ask for huge pages, which makes their first touch far cheaper.
+void* allocate_block(std::size_t bytes);
+
+template <class T>
+struct UninitializedAllocator {
+    using value_type = T;
+
+    UninitializedAllocator() = default;
+    template <class U>
+    explicit UninitializedAllocator(const UninitializedAllocator<U>&) {}
+
+    T* allocate(std::size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
+    void deallocate(T* block, std::size_t) { std::free(block); }
+
+    template <class U>
+    void construct(U* place) {
+        ::new (place) U;
+    }
+    bool operator==(const UninitializedAllocator&) const = default;
+};
+
+// A vector whose `resize` does not zero the new elements.
+template <class T>
+using Buffer = std::vector<T, UninitializedAllocator<T>>;
+
+// Scratch space that only grows, so that a worker stops allocating after its largest frame.
+template <class T>
+T* at_least(Buffer<T>& scratch, std::size_t count) {
+    if (scratch.size() < count) scratch.resize(count);
+    return scratch.data();
+}
+
+}  // namespace boxeval

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace boxeval {
+
+// Reaches Python as `boxeval.InputError`.
+struct InputError : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+}  // namespace boxeval

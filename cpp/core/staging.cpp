@@ -1,0 +1,66 @@
+#include "core/staging.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace boxeval {
+
+void Stage::reserve(std::size_t count) {
+    if (count + lane_padding <= capacity_) return;
+    // An odd number of cache lines, so that the fields do not compete for the same cache sets.
+    capacity_ = 8 * ((std::max(count, capacity_ * 3 / 2) / 8 + 2) | 1);
+    reals_.assign(6 * capacity_, 0.0);
+    integers_.assign(2 * capacity_, 0);
+}
+
+const Lanes& Stage::load(const Coordinates& coordinates, const Rows& rows) {
+    reserve(rows.count);
+    const auto field = [this](std::size_t number) { return reals_.data() + number * capacity_; };
+    lanes_ = {field(0), field(1), field(2), field(3),  field(4),
+              nullptr,  nullptr,  nullptr,  rows.count};
+    kernels().stage_boxes(coordinates, rows, lanes_);
+    return lanes_;
+}
+
+const Lanes& Stage::load(const Columns& columns, const Rows& rows) {
+    load(columns.coordinates, rows);
+    if (columns.score.data) {
+        lanes_.score = reals_.data() + 5 * capacity_;
+        kernels().stage_scores(columns.score, rows, lanes_.score);
+    }
+    if (columns.label) {
+        lanes_.label = integers_.data();
+        if (rows.listed) {
+            for (std::size_t i = 0; i < rows.count; ++i)
+                integers_[i] = columns.label[rows.listed[i]];
+        } else {
+            std::copy_n(columns.label + rows.first, rows.count, lanes_.label);
+        }
+    }
+    if (columns.dropped) {
+        const double nowhere = -std::numeric_limits<double>::infinity();
+        for (std::size_t i = 0; i < rows.count; ++i) {
+            const double choices[] = {lanes_.x_max[i], nowhere};
+            lanes_.x_max[i] = choices[is_set(columns.dropped, row_at(rows, i))];
+        }
+    }
+    return lanes_;
+}
+
+void Stage::mark_crowds(const Columns& columns, const Rows& rows) {
+    if (!columns.crowd) return;
+    lanes_.crowd = integers_.data() + capacity_;
+    for (std::size_t i = 0; i < rows.count; ++i) {
+        lanes_.crowd[i] = -std::int64_t{is_set(columns.crowd, row_at(rows, i))};
+    }
+}
+
+void Stage::add_angles() {
+    lanes_.score = reals_.data() + 5 * capacity_;
+    for (std::size_t i = 0; i < lanes_.size; ++i) {
+        lanes_.score[i] =
+            std::atan2(lanes_.x_max[i] - lanes_.x_min[i], lanes_.y_max[i] - lanes_.y_min[i]);
+    }
+}
+
+}  // namespace boxeval

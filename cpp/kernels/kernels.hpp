@@ -1,0 +1,129 @@
+// The vector kernels' interface. It holds plain data only: an inline function here would be
+// compiled for each instruction set, and the linker could hand the AVX-512 copy to every caller.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace boxeval {
+
+using Row = std::int32_t;
+
+// Kernels read and write whole vectors, so their scratch arrays are this much longer than needed.
+constexpr std::size_t lane_padding = 8;
+
+// Beyond this an area could overflow.
+constexpr double largest_coordinate = 1e150;
+// A coordinate above this is taken to be in pixels rather than a share of the image.
+constexpr double pixel_like_coordinate = 8;
+
+enum class BoxFormat { xyxy, xywh, cxcywh };
+enum class Metric { iou, giou, diou, ciou, ioa };
+
+// A column of float64 or float32, or none.
+struct Reals {
+    const void* data = nullptr;
+    bool single = false;
+};
+
+// Boxes as the user holds them, four numbers a row.
+struct Coordinates {
+    Reals values;
+    BoxFormat format = BoxFormat::xyxy;
+    bool whole_pixels = false;  // VOC: a box covers its last pixel too.
+};
+
+// Boxes as the kernels want them, an array for each field. Those after `area` may be null.
+struct Lanes {
+    double* x_min;
+    double* y_min;
+    double* x_max;
+    double* y_max;
+    double* area;
+    double* score;
+    std::int64_t* label;
+    std::int64_t* crowd;  // All bits set for a crowd, which is measured by `ioa`.
+    std::size_t size;
+};
+
+// `count` rows: those listed, or else those from `first` on.
+struct Rows {
+    const Row* listed;
+    std::size_t first;
+    std::size_t count;
+};
+
+struct BoxSurvey {
+    bool valid = true;
+    bool has_zero_area = false;
+    double extent = 0;
+    std::size_t pixel_like = 0;  // Boxes that reach `pixel_like_coordinate`.
+};
+
+// Overlapping pairs by row: those of row r are at [starts[r], starts[r + 1]).
+struct EdgeArrays {
+    std::uint32_t* starts;
+    Row* columns;
+    double* weights;
+};
+
+// Consecutive frames that were staged together. Offsets count from `*annotation_starts` and
+// `*prediction_starts`.
+struct FrameRun {
+    Lanes annotations;
+    Lanes predictions;
+    const Row* annotation_starts;
+    const Row* prediction_starts;
+    std::size_t frames;
+};
+
+// The columns' state during one search for a shortest augmenting path.
+struct PathSearch {
+    std::size_t columns;
+    double sign;
+    const double* open_dual;  // -infinity once a column is closed, and in the padding.
+    const double* priority;   // Of equally near columns, the highest is taken.
+    double* distance;
+    std::int64_t* previous_row;
+};
+
+struct NearestColumn {
+    double distance;
+    double priority;
+};
+
+struct Kernels {
+    const char* name;
+    std::size_t width;
+
+    void (*stage_boxes)(const Coordinates&, const Rows&, const Lanes& staged);
+    void (*stage_scores)(const Reals&, const Rows&, double* staged);
+    void (*survey_boxes)(const Lanes&, BoxSurvey&);
+    bool (*all_within)(const Reals&, std::size_t begin, std::size_t end, double low, double high);
+    void (*widen_range)(const std::int64_t*, std::size_t count, std::int64_t& low,
+                        std::int64_t& high);
+    // Writes each row in [begin, end) that differs from the one before; `second` may be null.
+    std::size_t (*find_changes)(const std::int64_t* first, const std::int64_t* second,
+                                std::size_t begin, std::size_t end, Row* changes);
+
+    // For `ciou`, `score` holds each box's angle.
+    void (*overlap_matrix)(const Lanes& rows, const Lanes& columns, Metric, double undefined,
+                           double* matrix);
+    // Appends the pairs of one label with a weight of at least `floor`, from `starts[0]` on.
+    void (*overlap_edges)(const Lanes& rows, const Lanes& columns, double floor, const EdgeArrays&);
+    // Each annotation's best prediction by IoU or by score, the first of equals, and their IoU.
+    // An IoU of 0 means none. Frames of more than `most_pairs` are given none.
+    void (*favourites)(const FrameRun&, double floor, bool by_score, std::size_t most_pairs,
+                       std::int64_t* prediction, double* iou);
+    // How many of the same label come before each, by falling score and then position.
+    void (*count_ranks)(const double* score, const std::int64_t* label, std::size_t count,
+                        std::int64_t* rank);
+
+    NearestColumn (*relax_row)(const PathSearch&, const double* costs, std::int64_t row,
+                               double reached, double row_dual, bool first);
+};
+
+// The best that this CPU runs, unless `select_kernels` chose another.
+const Kernels& kernels();
+
+}  // namespace boxeval

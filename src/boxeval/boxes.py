@@ -1,0 +1,181 @@
+"""`Boxes`: one side of an evaluation, as columns."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boxeval import _core, arrays
+from boxeval.arrays import BoxFormat, Flags, Floats, Reals
+from boxeval.errors import InputError, require_choice
+from boxeval.ids import Id, Ids, id_column
+from boxeval.origin import Origin
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_UNKNOWN_ORIGIN = Origin()
+
+
+class Boxes:
+    """Annotations or predictions: one row a box, in any order.
+
+    Contiguous float64 and float32 arrays, and int64 ids, are borrowed and not copied, so they
+    should not be changed while the boxes or results made from them are in use.
+
+    Args:
+        boxes: N × 4 numbers, laid out as `box_format` says.
+        frame, sequence, label, track: 64-bit integers or strings; one value stands for all rows.
+            Boxes match only within one sequence, frame and label.
+        score: A prediction's confidence.
+        crowd, ignore: Flags of annotations that are never misses.
+        area: The size that size ranges go by, where it is not the box's own.
+        normalized: Says that coordinates are shares of the image (True) or are not (False).
+        drop_invalid: Leaves out boxes that are inside out or not finite, instead of raising.
+
+    Example:
+        >>> len(Boxes([[0, 0, 4, 3], [1, 1, 5, 4]], frame=[1, 2], label="player"))
+        2
+    """
+
+    def __init__(
+        self,
+        boxes: Any,
+        *,
+        frame: Any = None,
+        sequence: Any = None,
+        label: Any = None,
+        score: Any = None,
+        crowd: Any = None,
+        ignore: Any = None,
+        area: Any = None,
+        track: Any = None,
+        box_format: BoxFormat = "xyxy",
+        normalized: bool | None = None,
+        drop_invalid: bool = False,
+        origin: Origin = _UNKNOWN_ORIGIN,
+    ) -> None:
+        require_choice("box_format", box_format, arrays.BOX_FORMATS)
+        self.coordinates: Reals = arrays.read_only(arrays.box_array("boxes", boxes))
+        self.box_format = box_format
+        self.origin = origin if normalized is None else replace(origin, normalized=normalized)
+        rows = len(self.coordinates)
+
+        def column(read: Any, name: str, values: Any) -> Any:
+            return None if values is None else arrays.read_only(read(name, values, rows))
+
+        def ids(name: str, values: Any) -> Ids | None:
+            return None if values is None else id_column(name, values, rows)
+
+        self.frame_ids = ids("frame", frame)
+        self.sequence_ids = ids("sequence", sequence)
+        self.label_ids = ids("label", label)
+        self.track_ids = ids("track", track)
+        self.score: Reals | None = column(arrays.real_column, "score", score)
+        self.area: Reals | None = column(arrays.real_column, "area", area)
+        self.crowd: Flags | None = column(arrays.flag_column, "crowd", crowd)
+        self.ignore: Flags | None = column(arrays.flag_column, "ignore", ignore)
+
+        if drop_invalid and not _core.survey_boxes(self.coordinates, box_format)[0]:
+            self._keep(~_core.invalid_boxes(self.coordinates, box_format))
+        self.survey = arrays.check_boxes(
+            "boxes", self.coordinates, box_format, remedy="; drop_invalid leaves such boxes out"
+        )
+
+    @cached_property
+    def boxes(self) -> Reals:
+        """N × 4 corners: x_min, y_min, x_max, y_max."""
+        if self.box_format == "xyxy":
+            return self.coordinates
+        return arrays.read_only(_core.corners(self.coordinates, self.box_format))
+
+    def box_areas(self) -> Floats:
+        return _core.areas(self.coordinates, self.box_format)
+
+    @property
+    def frame(self) -> NDArray[Any] | None:
+        return None if self.frame_ids is None else self.frame_ids.decode()
+
+    @property
+    def sequence(self) -> NDArray[Any] | None:
+        return None if self.sequence_ids is None else self.sequence_ids.decode()
+
+    @property
+    def label(self) -> NDArray[Any] | None:
+        return None if self.label_ids is None else self.label_ids.decode()
+
+    @property
+    def track(self) -> NDArray[Any] | None:
+        return None if self.track_ids is None else self.track_ids.decode()
+
+    @property
+    def label_names(self) -> dict[Id, str] | None:
+        """The name of each label, where the source has both ids and names."""
+        return None if self.label_ids is None else self.label_ids.named()
+
+    @property
+    def frame_names(self) -> dict[Id, str] | None:
+        """The image file of each frame, where the source has both ids and names."""
+        return None if self.frame_ids is None else self.frame_ids.named()
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def __getitem__(self, rows: Any) -> Boxes:
+        """The rows picked by a mask, a slice, or one or more row numbers."""
+        if not isinstance(rows, slice):
+            rows = np.atleast_1d(arrays.to_numpy("rows", rows))
+            if rows.dtype == np.bool_:
+                arrays.check_length("mask", rows, len(self))
+            elif rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+                raise InputError(
+                    f"rows: got {rows.dtype} {rows.shape}, expected a mask or row numbers"
+                )
+            rows = (
+                np.flatnonzero(rows) if rows.dtype == np.bool_ else rows.astype(np.intp, copy=False)
+            )
+        picked = self.replaced()
+        picked._keep(rows)
+        picked.survey = arrays.Survey(*_core.survey_boxes(picked.coordinates, self.box_format)[1:])
+        return picked
+
+    def relabel(self, mapping: Mapping[Any, Id]) -> Boxes:
+        """The same boxes with labels renamed or merged. Labels that `mapping` lacks stay."""
+        if self.label_ids is None:
+            raise InputError("relabel: these boxes have no labels")
+        # LVIS's lists of absent classes do not hold for renamed or merged ones.
+        origin = replace(self.origin, federation=None)
+        return self.replaced(label_ids=self.label_ids.renamed(mapping), origin=origin)
+
+    def replaced(self, **attributes: Any) -> Boxes:
+        """A shallow copy with some attributes set to values that are already checked."""
+        twin = copy.copy(self)
+        vars(twin).pop("boxes", None)
+        vars(twin).update(attributes)
+        return twin
+
+    def _keep(self, rows: Any) -> None:
+        for name, column in list(vars(self).items()):
+            if isinstance(column, Ids):
+                setattr(self, name, column.take(rows))
+            elif isinstance(column, np.ndarray):
+                setattr(self, name, arrays.read_only(np.ascontiguousarray(column[rows])))
+
+    def __repr__(self) -> str:
+        names = (
+            "sequence_ids",
+            "frame_ids",
+            "label_ids",
+            "score",
+            "crowd",
+            "ignore",
+            "area",
+            "track_ids",
+        )
+        held = [name.removesuffix("_ids") for name in names if getattr(self, name) is not None]
+        return f"<Boxes: {len(self):,} rows{' with ' if held else ''}{', '.join(held)}>"

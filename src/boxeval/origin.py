@@ -1,0 +1,46 @@
+"""What a source says about its boxes besides the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from boxeval.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Federation:
+    """LVIS's record of which classes were looked for in which images.
+
+    Attributes:
+        negative: N × 2 of frame value and label value: the class is known to be absent.
+        not_exhaustive: The same pairs where only some of the class's objects are annotated.
+        frequency: "r", "c" or "f" for each known label, in the order of `Ids.known`.
+    """
+
+    negative: Integers
+    not_exhaustive: Integers
+    frequency: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Travels with `Boxes`, so that two sides can be joined and judged.
+
+    Attributes:
+        path: The file or folder, for messages.
+        format: The name of its format, or "frames" for frames numbered by their place in a list.
+        normalized: Whether coordinates are shares of the image; None if the source does not say.
+        image_sizes: Width and height of each known frame, in the order of `Ids.known`; NaN where
+            unknown.
+        score_is_flag: `score` is MOT's seventh column, whose 0 means ignore in annotations.
+        base_is_open: Frames are numbers that may count from 0 or from 1, and the user has not said.
+    """
+
+    path: str | None = None
+    format: str | None = None
+    normalized: bool | None = None
+    image_sizes: Floats | None = None
+    score_is_flag: bool = False
+    base_is_open: bool = False
+    federation: Federation | None = None
