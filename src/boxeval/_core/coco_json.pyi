@@ -1,0 +1,24 @@
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boxeval.arrays import Integers
+
+_Bytes: TypeAlias = NDArray[np.uint8]
+# Cells, missing rows, the row of each cell of an id list, the first integer's and string's rows.
+_Column: TypeAlias = tuple[_Bytes, Integers, Integers, int, int]
+
+# A request is a list's possible keys, and the key, kind and pool of texts of each field.
+# Gives each list's key, length and columns, and each pool's bytes and offsets.
+def read_lists(
+    descriptor: int,
+    size: int,
+    requests: Sequence[tuple[Sequence[str], Sequence[tuple[str, str, str]]]],
+    threads: int,
+    piece_bytes: int,
+    /,
+) -> tuple[
+    list[tuple[str, int, dict[str, _Column]] | None], dict[str, tuple[_Bytes, Integers]]
+]: ...

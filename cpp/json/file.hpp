@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace boxeval::json {
+
+// Something wrong at a byte of the file. It becomes an `InputError` once its line is known.
+struct Fault {
+    std::size_t offset;
+    std::string problem;
+    std::optional<std::size_t> record = {};
+};
+
+// The start of a piece of the file's text, safe to show in a message.
+std::string excerpt(std::string_view text);
+
+// An open file that several threads read at once. It is neither mapped nor held whole, since
+// either would cost more memory than the columns do.
+class File {
+  public:
+    File(int descriptor, std::size_t size) : descriptor_(descriptor), size_(size) {}
+
+    std::size_t size() const { return size_; }
+
+    // Reads `count` bytes, or as many as are left, and returns how many.
+    std::size_t read(std::size_t offset, std::size_t count, char* target) const;
+
+    // "line 3, column 14 (byte 52)".
+    std::string place(std::size_t offset) const;
+
+  private:
+    int descriptor_;
+    std::size_t size_;
+};
+
+}  // namespace boxeval::json
