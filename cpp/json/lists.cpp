@@ -1,10 +1,10 @@
 #include "json/lists.hpp"
 
 #include "core/parallel.hpp"
+#include "json/atoms.hpp"
 #include "json/in_order.hpp"
 #include "json/records.hpp"
 #include "json/scanner.hpp"
-#include "json/tokens.hpp"
 
 namespace boxeval::json {
 namespace {
@@ -29,13 +29,14 @@ std::size_t guess_separator(std::string_view text, std::size_t from, std::size_t
     return nowhere;
 }
 
-struct Worker {
+struct alignas(128) Worker {
     Buffer<char> text;
-    RecordParser parser;
+    Tokenizer tokenizer;
 };
 
-// The records between two separators, at these offsets.
-struct Piece {
+// The records between two separators, at these offsets. Aligned, like `Worker`, so that
+// threads do not write to one cache line.
+struct alignas(128) Piece {
     bool parsed = false;
     std::size_t begin = 0, end = 0;
     Table table;
@@ -88,7 +89,7 @@ class ListReader {
         std::size_t size = 0, first = nowhere, last = nowhere;
         for (std::size_t extra = span / 32 + 1; last == nowhere; extra *= 4) {
             if (size > longest || offset + size == file_.size()) return false;
-            char* text = at_least(worker.text, span + extra + RecordParser::padding);
+            char* text = at_least(worker.text, span + extra + Tokenizer::padding);
             size += file_.read(offset + size, span + extra - size, text + size);
             first = guess_separator({text, size}, 0, span, first_key_);
             if (first == nowhere) return false;
@@ -97,8 +98,8 @@ class ListReader {
         piece.begin = offset + first;
         piece.end = offset + last;
         try {
-            worker.parser.parse({&worker.text[first], last + 1 - first}, piece.begin, fields_,
-                                piece.table);
+            parse_records({&worker.text[first], last + 1 - first}, piece.begin, fields_,
+                          worker.tokenizer, piece.table);
             return true;
         } catch (const Fault&) {
             return false;  // If the file is at fault and not the guess, the scanner will say so.
@@ -112,9 +113,9 @@ class ListReader {
                 exact_.begin = next_;
                 exact_.end = scan_records(std::min(limit, next_ + options_.piece_bytes));
                 const std::size_t size = exact_.end + 1 - next_;
-                char* text = at_least(own_.text, size + RecordParser::padding);
+                char* text = at_least(own_.text, size + Tokenizer::padding);
                 file_.read(next_, size, text);
-                own_.parser.parse({text, size}, next_, fields_, exact_.table);
+                parse_records({text, size}, next_, fields_, own_.tokenizer, exact_.table);
             } catch (Fault& fault) {
                 fault.record = table_.rows + fault.record.value_or(0);
                 throw;

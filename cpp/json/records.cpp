@@ -1,231 +1,220 @@
 #include "json/records.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "json/file.hpp"
-#include "json/values.hpp"
+
+// The cursor stays in registers only while no call sees its address.
+#define BOXEVAL_INLINE [[gnu::always_inline]] inline
 
 namespace boxeval::json {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
+// The key, colon and white space that the last record had at one place, and where its value went.
+struct UsualKey {
+    static constexpr std::size_t words = 3;
+    std::array<std::uint64_t, words> spelling{}, mask{};
+    std::size_t size = 0;
+    const Field* field = nullptr;
+    Column* column = nullptr;
 
-// Fills a piece from the records of one text.
+    bool matches(std::string_view text) const {
+        std::uint64_t difference = text.size() ^ size;
+        for (std::size_t i = 0; i < words; ++i) {
+            std::uint64_t word;
+            std::memcpy(&word, text.data() + 8 * i, 8);
+            difference |= (word ^ spelling[i]) & mask[i];
+        }
+        return difference == 0;
+    }
+
+    void remember(std::string_view text) {
+        size = text.size() <= sizeof spelling ? text.size() : 0;
+        mask = {};
+        std::memcpy(spelling.data(), text.data(), sizeof spelling);
+        std::memset(mask.data(), 0xff, size);
+    }
+};
+
+BOXEVAL_INLINE bool take_real(Tokens& tokens, double& real) {
+    if (const ShortDecimal number(tokens.peek(1)); number.valid()) [[likely]] {
+        real = number.real();
+        ++tokens.at;
+        return true;
+    }
+    const std::optional<double> parsed = parse_real(tokens.take());
+    real = parsed.value_or(0);
+    return parsed.has_value();
+}
+
+BOXEVAL_INLINE bool take_integer(Tokens& tokens, std::int64_t& integer) {
+    if (const ShortDecimal number(tokens.peek(1)); number.is_integer()) [[likely]] {
+        integer = number.integer();
+        ++tokens.at;
+        return true;
+    }
+    const std::optional<std::int64_t> parsed = parse_integer(tokens.take());
+    integer = parsed.value_or(0);
+    return parsed.has_value();
+}
+
+BOXEVAL_INLINE bool take_flag(Tokens& tokens, bool& flag) {
+    if (tokens.first_byte() == 't' || tokens.first_byte() == 'f') {
+        flag = tokens.first_byte() == 't';
+        return is_atom(tokens.take());
+    }
+    std::int64_t integer = 0;
+    const bool taken = take_integer(tokens, integer);
+    flag = integer == 1;
+    return taken && (flag | (integer == 0));
+}
+
+BOXEVAL_INLINE bool take_box(Tokens& tokens, std::array<double, 4>& box) {
+    return tokens.take('[') && take_real(tokens, box[0]) && tokens.take(',') &&
+           take_real(tokens, box[1]) && tokens.take(',') && take_real(tokens, box[2]) &&
+           tokens.take(',') && take_real(tokens, box[3]) && tokens.take(']');
+}
+
+template <class T>
+BOXEVAL_INLINE T& cell_at(Column& column, std::size_t cell) {
+    const std::size_t end = (cell + 1) * sizeof(T);
+    if (column.cells.size() < end) [[unlikely]]
+        column.cells.resize(2 * end);
+    return reinterpret_cast<T*>(column.cells.data())[cell];
+}
+
 class Filler {
   public:
-    Filler(std::string_view text, std::size_t offset, const std::vector<Field>& fields,
-           Table& piece)
-        : text_(text),
-          offset_(offset),
-          has_escapes_(text.find('\\') != text.npos),
-          fields_(fields),
-          piece_(piece) {}
+    Filler(std::size_t offset, const std::vector<Field>& fields, Tokenizer& tokenizer, Table& piece)
+        : offset_(offset), fields_(fields), tokenizer_(tokenizer), piece_(piece) {}
 
-    simdjson_really_inline void add_record(Value& record) {
-        const std::string_view opening = record.raw_json_token();
-        if (!opening.starts_with('{')) refuse("a record", token_of(record), "an object");
-        std::size_t place = 0;
-        for (auto result : record.get_object()) {
-            ondemand::field member = std::move(result);
-            const std::size_t index =
-                field_of(has_escapes_ ? member.unescaped_key(true).value() : member.escaped_key(),
-                         place++ % usual_.size());
-            if (index == fields_.size()) {
-                skip(member.value(), 1);
-            } else {
-                store(fields_[index], piece_.columns[index], member.value());
+    Tokens add_records(Tokens tokens) {
+        do {
+            if (!tokens.take('{')) refuse("a record", tokens, "an object");
+            if (!tokens.take('}')) {
+                std::size_t place = 0;
+                do add_member(tokens, usual_[place++ % usual_.size()]);
+                while (tokens.take_separator('}'));
             }
-        }
-        ++piece_.rows;
+            ++piece_.rows;
+        } while (tokens.take(','));
+        return tokens;
     }
 
   private:
-    struct KnownKey {
-        std::string_view key;
-        std::size_t field;
-    };
-
-    // Records nearly always have the keys of the one before, in the same order.
-    simdjson_really_inline std::size_t field_of(std::string_view key, std::size_t place) {
-        KnownKey& usual = usual_[place];
-        if (key.empty() || !same_key(key, usual.key)) {
-            const auto found = std::ranges::find(fields_, key, &Field::key);
-            usual = {key, std::size_t(found - fields_.begin())};
+    BOXEVAL_INLINE void add_member(Tokens& tokens, UsualKey& key) {
+        if (!key.matches(tokens.peek(2))) [[unlikely]]
+            look_up(tokens, key);
+        tokens.at += 2;
+        const Tokens value = tokens;
+        if (key.field == nullptr || is_passed_over(key.field->kind, value.first_byte())) {
+            tokens = tokenizer_.skip(value, 1);
+            return;
         }
-        return usual.field;
-    }
-
-    // Keys lie in padded buffers, so whole words can be compared.
-    static simdjson_really_inline bool same_key(std::string_view a, std::string_view b) {
-        if (a.size() != b.size()) return false;
-        for (std::size_t at = 0;; at += 8) {
-            std::uint64_t x, y;
-            std::memcpy(&x, a.data() + at, 8);
-            std::memcpy(&y, b.data() + at, 8);
-            if (a.size() - at <= 8) return (x ^ y) << (64 - 8 * (a.size() - at)) == 0;
-            if (x != y) return false;
-        }
-    }
-
-    simdjson_really_inline void store(const Field& field, Column& column, Value& value) {
-        const std::string_view token = token_of(value);
-        if (token == "null") return;
+        const Field& field = *key.field;
+        Column& column = *key.column;
         const std::size_t row = piece_.rows;
-        switch (field.kind) {
-            case Kind::id:
-                *next_cell<std::int64_t>(field, column, token) =
-                    id_of(field, column, row, value, token);
-                break;
-            case Kind::real:
-            case Kind::size:
-                if (const auto real = real_of(value, token)) {
-                    *next_cell<double>(field, column, token) = *real;
-                } else {
-                    if (field.kind == Kind::real) refuse(field.key, token, "a number");
-                    skip(value, 1);
-                }
-                break;
-            case Kind::box:
-                read_box(field, value, token,
-                         *next_cell<std::array<double, 4>>(field, column, token));
-                break;
-            case Kind::flag:
-                *next_cell<bool>(field, column, token) = flag_of(field, value, token);
-                break;
-            case Kind::text:
-                if (!token.starts_with('"') && !is_number(token)) return skip(value, 1);
-                *next_cell<std::int64_t>(field, column, token) = text_of(column, row, value, token);
-                break;
-            case Kind::id_list:
-                read_ids(field, column, value, token);
+        if (column.rows != row) [[unlikely]] {
+            if (column.rows > row) refuse("a second " + field.key, value, "only one");
+            column.pad(field, row);
+        }
+        column.rows = row + 1;
+        if (!take_value(tokens, field.kind, column, row)) [[unlikely]] {
+            refuse(field.key, value, expectation(field.kind));
         }
     }
 
-    simdjson_really_inline void claim_row(const Field& field, Column& column,
-                                          std::string_view token) {
-        if (column.rows != piece_.rows) [[unlikely]] {
-            if (column.rows > piece_.rows) refuse("a second " + field.key, token, "only one");
-            column.pad(field, piece_.rows);
-        }
-        ++column.rows;
+    void look_up(Tokens tokens, UsualKey& key) {
+        const Tokens start = tokens;
+        const auto field =
+            std::ranges::find(fields_, tokenizer_.string(tokens.take()), &Field::key);
+        tokens.require(':');
+        key.remember(start.peek(2));
+        key.field = field == fields_.end() ? nullptr : &*field;
+        key.column = piece_.columns.data() + (field - fields_.begin());
     }
 
-    template <class T>
-    static simdjson_really_inline T* cell_at(Column& column, std::size_t cell) {
-        const std::size_t end = (cell + 1) * sizeof(T);
-        if (column.cells.size() < end) [[unlikely]]
-            column.cells.resize(2 * end);
-        return reinterpret_cast<T*>(column.cells.data()) + cell;
+    static bool is_passed_over(Kind kind, char first) {
+        if (kind != Kind::size && kind != Kind::text) return first == 'n';
+        return !(first >= '0' && first <= '9') && first != '-' &&
+               !(kind == Kind::text && first == '"');
     }
 
-    template <class T>
-    simdjson_really_inline T* next_cell(const Field& field, Column& column,
-                                        std::string_view token) {
-        claim_row(field, column, token);
-        return cell_at<T>(column, piece_.rows);
+    BOXEVAL_INLINE bool take_value(Tokens& tokens, Kind kind, Column& column, std::size_t row) {
+        if (kind == Kind::id) return take_id(tokens, column, row);
+        if (kind == Kind::box) return take_box(tokens, cell_at<std::array<double, 4>>(column, row));
+        if (kind == Kind::flag) return take_flag(tokens, cell_at<bool>(column, row));
+        if (kind == Kind::text) return add_text(tokens.take(), column, row);
+        if (kind != Kind::id_list) return take_real(tokens, cell_at<double>(column, row));
+        if (!tokens.take('[')) return false;
+        if (tokens.take(']')) return true;
+        do {
+            if (!take_id(tokens, column, column.owners.size())) return false;
+            column.owners.push_back(std::int64_t(piece_.rows));
+        } while (tokens.take_separator(']'));
+        return true;
     }
 
-    std::int64_t text_of(Column& column, std::size_t cell, Value& value, std::string_view token) {
+    BOXEVAL_INLINE bool take_id(Tokens& tokens, Column& column, std::size_t cell) {
+        if (tokens.first_byte() == '"') return add_text(tokens.take(), column, cell);
+        if (column.first_integer < 0) column.first_integer = std::int64_t(piece_.rows);
+        return take_integer(tokens, cell_at<std::int64_t>(column, cell));
+    }
+
+    bool add_text(std::string_view token, Column& column, std::size_t cell) {
         if (column.first_string < 0) column.first_string = std::int64_t(piece_.rows);
         column.text_cells.push_back(std::uint32_t(cell));
-        // "Wobbly" keeps the lone surrogates that Python writes for undecodable file names.
-        return column.texts.append(token.starts_with('"') ? value.get_wobbly_string().value()
-                                                          : token);
+        const bool is_string = token.starts_with('"');
+        cell_at<std::int64_t>(column, cell) =
+            column.texts.append(is_string ? tokenizer_.string(token) : token);
+        return is_string || is_atom(token);
     }
 
-    simdjson_really_inline std::int64_t id_of(const Field& field, Column& column, std::size_t cell,
-                                              Value& value, std::string_view token) {
-        if (token.starts_with('"')) return text_of(column, cell, value, token);
-        const auto integer = integer_of(value, token);
-        if (!integer) refuse(field.key, token, "a signed 64-bit integer or a string");
-        if (column.first_integer < 0) column.first_integer = std::int64_t(piece_.rows);
-        return *integer;
-    }
-
-    void read_ids(const Field& field, Column& column, Value& value, std::string_view token) {
-        if (token != "[") refuse(field.key, token, "a list of ids");
-        claim_row(field, column, token);
-        for (Value element : value.get_array()) {
-            const std::size_t cell = column.owners.size();
-            *cell_at<std::int64_t>(column, cell) =
-                id_of(field, column, cell, element, token_of(element));
-            column.owners.push_back(std::int64_t(piece_.rows));
+    static const char* expectation(Kind kind) {
+        switch (kind) {
+            case Kind::id:
+                return "a signed 64-bit integer or a string";
+            case Kind::id_list:
+                return "a list of ids";
+            case Kind::box:
+                return "four numbers: [x, y, width, height]";
+            case Kind::flag:
+                return "0, 1, true or false";
+            default:
+                return "a finite number";
         }
     }
 
-    simdjson_really_inline bool flag_of(const Field& field, Value& value, std::string_view token) {
-        if (token == "true" || token == "false") return token == "true";
-        const std::int64_t flag = integer_of(value, token).value_or(-1);
-        if (flag != 0 && flag != 1) refuse(field.key, token, "0, 1, true or false");
-        return flag == 1;
-    }
-
-    simdjson_really_inline void read_box(const Field& field, Value& value, std::string_view opening,
-                                         std::array<double, 4>& box) {
-        std::size_t count = 0;
-        if (opening == "[") {
-            for (Value element : value.get_array()) {
-                const auto real = count < 4 ? real_of(element, token_of(element)) : std::nullopt;
-                if (!real) refuse(field.key, opening, four_numbers);
-                box[count++] = *real;
-            }
-        }
-        if (count != 4) refuse(field.key, opening, four_numbers);
-    }
-
-    [[noreturn, gnu::cold]] void refuse(std::string_view what, std::string_view token,
-                                        const char* expected) const {
-        const std::size_t at = token.data() - text_.data();
-        std::string shown(token);
-        if (token == "[" || token == "{") {
-            const std::string_view rest = text_.substr(at, 1024);
-            shown = rest.substr(0, std::min(rest.find(token == "[" ? ']' : '}'), rest.size()) + 1);
-            std::erase_if(shown, is_space);
-        }
-        throw Fault{offset_ + at,
-                    "got " + std::string(what) + " " + excerpt(shown) + ", expected " + expected,
+    [[noreturn, gnu::cold]] void refuse(const std::string& what, Tokens value,
+                                        const char* expected) {
+        const std::size_t offset = offset_ + *value.at;
+        const std::uint32_t* end = tokenizer_.skip(value, 0).at;
+        std::string shown;
+        while (value.at != end && shown.size() < 100) shown += value.take().substr(0, 100);
+        throw Fault{offset, "got " + what + " " + excerpt(shown) + ", expected " + expected,
                     piece_.rows};
     }
 
-    static constexpr const char* four_numbers = "four numbers: [x, y, width, height]";
-
-    std::string_view text_;
     std::size_t offset_;
-    bool has_escapes_;
     const std::vector<Field>& fields_;
+    Tokenizer& tokenizer_;
     Table& piece_;
-    std::array<KnownKey, 16> usual_{};
+    std::array<UsualKey, 16> usual_{};
 };
 
 }  // namespace
 
-struct RecordParser::Simdjson {
-    ondemand::parser parser;
-};
-
-RecordParser::RecordParser() : simdjson_(std::make_unique<Simdjson>()) {}
-RecordParser::~RecordParser() = default;
-
-void RecordParser::parse(std::span<char> text, std::size_t offset, const std::vector<Field>& fields,
-                         Table& piece) {
-    static_assert(padding >= simdjson::SIMDJSON_PADDING);
-    text.front() = '[';
-    text.back() = ']';
-    // Unbalanced brackets lead simdjson to the byte after the text, which must then stop it.
-    std::memset(text.data() + text.size(), 0, padding);
+void parse_records(std::span<char> text, std::size_t offset, const std::vector<Field>& fields,
+                   Tokenizer& tokenizer, Table& piece) {
     piece.reset(fields.size());
-
-    ondemand::parser& parser = simdjson_->parser;
-    if (parser.capacity() < text.size() && parser.allocate(text.size() * 5 / 4))
-        throw std::bad_alloc();
+    const std::span<char> records = text.subspan(1, text.size() - 2);
     try {
-        ondemand::document document =
-            parser.iterate(text.data(), text.size(), text.size() + padding);
-        Filler filler({text.data(), text.size()}, offset, fields, piece);
-        for (Value record : document.get_array()) filler.add_record(record);
-        if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
-    } catch (const simdjson::simdjson_error& error) {
-        throw Fault{offset, error.what(), piece.rows};
+        Filler filler(offset + 1, fields, tokenizer, piece);
+        if (*filler.add_records(tokenizer.tokenize(records)).at != records.size())
+            throw Malformed{};
+    } catch (const Malformed&) {
+        throw Fault{offset, "got malformed JSON", piece.rows};
     }
 }
 

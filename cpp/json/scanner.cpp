@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "core/parallel.hpp"
-#include "json/tokens.hpp"
+#include "json/atoms.hpp"
 
 namespace boxeval::json {
 

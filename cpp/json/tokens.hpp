@@ -1,67 +1,74 @@
-// Numbers and bare words, as Python's `json` writes them: NaN and Infinity included.
+// simdjson's first stage, which finds every token and checks strings and UTF-8, and a cursor over
+// what it finds. Its On-Demand front end is left aside: that is slower, and checks only the
+// brackets of the values that it skips.
 #pragma once
 
-#include <bit>
-#include <cstdint>
-#include <cstring>
-#include <string_view>
+#include <memory>
+#include <span>
+
+#include "core/buffer.hpp"
+#include "json/atoms.hpp"
+
+namespace simdjson::internal {
+class dom_parser_implementation;
+}
 
 namespace boxeval::json {
 
-constexpr int deepest_nesting = 200;
-constexpr std::size_t longest_atom = 4096;
+// The text is not JSON. The `Scanner` can say where and why.
+struct Malformed {};
 
-constexpr bool is_space(int c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+// After the last token comes an empty one that nothing accepts, so no read needs a bounds check.
+struct Tokens {
+    const char* text;
+    const std::uint32_t* at;
 
-bool is_number(std::string_view token);
+    char first_byte() const { return text[*at]; }
 
-// A number, true, false, null, NaN, Infinity or -Infinity.
-bool is_atom(std::string_view token);
+    // The next `count` tokens, with the white space after each.
+    std::string_view peek(int count) const {
+        return {text + at[0], std::uint32_t(at[count] - at[0])};
+    }
 
-// An unsigned number of up to eight characters without an exponent, which is nearly every number
-// in a COCO file. It is read in one word, because a loop over digits mispredicts its end.
-class ShortDecimal {
+    std::string_view take() {
+        std::string_view token = peek(1);
+        while (!token.empty() && is_space(token.back())) token.remove_suffix(1);
+        ++at;
+        return token;
+    }
+
+    bool take(char wanted) { return first_byte() == wanted && (++at, true); }
+
+    void require(char wanted) {
+        if (!take(wanted)) throw Malformed{};
+    }
+
+    // After a member: true at a comma, false at `closer`.
+    bool take_separator(char closer) { return take(',') || (require(closer), false); }
+};
+
+// A thread keeps one, and so reuses its memory.
+class Tokenizer {
   public:
-    // Eight bytes from the token's start must be readable.
-    explicit ShortDecimal(std::string_view token) {
-        static_assert(std::endian::native == std::endian::little);
-        if (token.size() - 1 >= 8) return;
-        std::uint64_t word;
-        std::memcpy(&word, token.data(), 8);
-        word ^= each_byte * '0';
-        const bool bad_start = ((word & 0xff) > 9) | (((word & 0xf0ff) == 0) & (token.size() > 1));
-        word <<= 64 - 8 * token.size();
-        point_ = (((word + each_byte * 0x76) | word) >> 7) & each_byte;
-        word_ = word ^ (point_ * ('.' ^ '0'));
-        const bool one_point = ((point_ & (point_ - 1)) | (word_ & (point_ * 0xff))) == 0;
-        valid_ = !bad_start & one_point & (point_ >> 56 == 0);
-    }
+    // This many bytes after a text must be there to be overwritten.
+    static constexpr std::size_t padding = 128;
 
-    bool valid() const { return valid_; }
-    bool is_integer() const { return valid_ & (point_ == 0); }
-    std::int64_t integer() const { return digits_of(word_); }
+    Tokenizer();
+    ~Tokenizer();
 
-    // Both operands are exact, so the quotient is correctly rounded.
-    double real() const {
-        static constexpr double scale[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1, 1};
-        const std::uint64_t whole = word_ & (point_ - (point_ != 0));
-        return double(digits_of(word_ - whole + (whole << 8))) /
-               scale[std::countr_zero(point_) / 8];
-    }
+    Tokens tokenize(std::span<char> text);
+
+    // What a string token says, until the next call. Lone surrogates, which Python writes for
+    // undecodable file names, are kept.
+    std::string_view string(std::string_view token);
+
+    // Checks the value that comes next, `depth` levels down, and gives what follows it.
+    Tokens skip(Tokens tokens, int depth);
 
   private:
-    static constexpr std::uint64_t each_byte = 0x0101010101010101;
-
-    // Joins neighbouring digits, then pairs, then fours.
-    static std::int64_t digits_of(std::uint64_t word) {
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-        return std::uint32_t(word * 10000 + (word >> 32));
-    }
-
-    std::uint64_t word_ = 0;   // A digit a byte, the last in the highest; 0 for the point.
-    std::uint64_t point_ = 0;  // 1 in the point's byte.
-    bool valid_ = false;
+    std::unique_ptr<simdjson::internal::dom_parser_implementation> simdjson_;
+    Buffer<std::uint8_t> unescaped_;
+    bool has_escapes_ = false;
 };
 
 }  // namespace boxeval::json

@@ -217,7 +217,7 @@ def test_an_error_gives_the_record_line_and_column(read):
     lines[3000] = lines[4000] = '{"image_id": 1, "score": "high"}'
     text = '{"results": [\n' + ",\n".join(lines) + "]}"
     place = rf"results\[3000\], line 3002, column 26 \(byte {text.index('high') - 1}\)"
-    with pytest.raises(InputError, match=place + ': got score "high", expected a number'):
+    with pytest.raises(InputError, match=place + ': got score "high", expected a finite number'):
         read(text, piece_bytes=1000, threads=4)
 
 
