@@ -10,6 +10,11 @@
 
 namespace boxeval {
 void register_columns(nb::module_&);
+void register_geometry(nb::module_&);
+void register_matching(nb::module_&);
+void register_frames(nb::module_&);
+void register_evaluation(nb::module_&);
+void register_protocols(nb::module_&);
 void register_coco_json(nb::module_);
 void register_adapters(nb::module_);
 }  // namespace boxeval
@@ -38,6 +43,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     module.def("available_threads", available_threads);
 
     register_columns(module);
+    register_geometry(module);
+    register_matching(module);
+    register_frames(module);
+    register_evaluation(module);
+    register_protocols(module);
     register_coco_json(module.def_submodule("coco_json"));
     register_adapters(module.def_submodule("adapters"));
 }

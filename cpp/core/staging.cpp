@@ -18,7 +18,7 @@ const Lanes& Stage::load(const Coordinates& coordinates, const Rows& rows) {
     const auto field = [this](std::size_t number) { return reals_.data() + number * capacity_; };
     lanes_ = {field(0), field(1), field(2), field(3),  field(4),
               nullptr,  nullptr,  nullptr,  rows.count};
-    kernels().stage_boxes(coordinates, rows, lanes_);
+    if (coordinates.values.data) kernels().stage_boxes(coordinates, rows, lanes_);
     return lanes_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "core/buffer.hpp"
@@ -14,6 +15,13 @@ inline double value_at(const Reals& column, std::size_t row) {
 
 inline std::size_t row_at(const Rows& rows, std::size_t position) {
     return rows.listed ? std::size_t(rows.listed[position]) : rows.first + position;
+}
+
+// Writes the values of staged rows to where those rows stand in a column.
+template <class T>
+void scatter(const T* values, const Rows& rows, T* column) {
+    if (!rows.listed) return void(std::copy_n(values, rows.count, column + rows.first));
+    for (std::size_t i = 0; i < rows.count; ++i) column[rows.listed[i]] = values[i];
 }
 
 inline Lanes slice(const Lanes& lanes, std::size_t begin, std::size_t end) {
@@ -32,7 +40,7 @@ inline bool is_withdrawn(const Lanes& lanes, std::size_t position) {
     return lanes.x_max[position] == -std::numeric_limits<double>::infinity();
 }
 
-// One side's columns, borrowed from the caller. All but `coordinates` may be null. Their values can
+// One side's columns, borrowed from the caller. Any may be null. Their values can
 // change under us, so the core never uses one as an index or a size without checking it.
 struct Columns {
     std::size_t size = 0;

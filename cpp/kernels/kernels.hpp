@@ -111,14 +111,18 @@ struct Kernels {
                            double* matrix);
     // Appends the pairs of one label with a weight of at least `floor`, from `starts[0]` on.
     void (*overlap_edges)(const Lanes& rows, const Lanes& columns, double floor, const EdgeArrays&);
+    // The weight of each listed pair, or 0 where labels differ. The lists are padded with zeros.
+    void (*weigh_pairs)(const Lanes& rows, const Lanes& columns, const Row* row, const Row* column,
+                        std::size_t count, double* weights);
     // Each annotation's best prediction by IoU or by score, the first of equals, and their IoU.
-    // An IoU of 0 means none. Frames of more than `most_pairs` are given none.
-    void (*favourites)(const FrameRun&, double floor, bool by_score, std::size_t most_pairs,
-                       std::int64_t* prediction, double* iou);
+    // One that reaches `floor` with none gets the number of predictions, and 0.
+    void (*favourites)(const FrameRun&, double floor, bool by_score, std::int64_t* prediction,
+                       double* iou);
     // How many of the same label come before each, by falling score and then position.
     void (*count_ranks)(const double* score, const std::int64_t* label, std::size_t count,
                         std::int64_t* rank);
 
+    // The distance is NaN if a search's first row holds a NaN or an infinitely good cost.
     NearestColumn (*relax_row)(const PathSearch&, const double* costs, std::int64_t row,
                                double reached, double row_dual, bool first);
 };

@@ -29,9 +29,9 @@ inline Doubles union_of(const BoxVector& a, const BoxVector& b, Doubles shared) 
 }
 
 // NaN for two empty boxes, which then fails every comparison with a threshold.
-inline Doubles iou_of(const BoxVector& a, const BoxVector& b) {
+inline Doubles weight_of(const BoxVector& a, const BoxVector& b, Integers b_is_crowd = Integers{}) {
     const Doubles shared = intersection(a, b);
-    return shared / union_of(a, b, shared);
+    return shared / (b_is_crowd ? a.area : union_of(a, b, shared));
 }
 
 // giou: Rezatofighi et al., CVPR 2019. diou and ciou: Zheng et al., AAAI 2020.
@@ -90,11 +90,8 @@ void edges_as(const Lanes rows, const Lanes columns, double floor, const EdgeArr
     for (std::size_t row = 0; row < rows.size; ++row) {
         const BoxVector box = one_box(rows, row);
         for (std::size_t j = 0; j < columns.size; j += width) {
-            const BoxVector others = next_boxes(columns, j);
-            const Doubles shared = intersection(box, others);
-            Doubles whole = union_of(box, others, shared);
-            if constexpr (crowds) whole = load(columns.crowd + j) ? box.area : whole;
-            const Doubles weight = shared / whole;
+            const Doubles weight = weight_of(box, next_boxes(columns, j),
+                                             crowds ? load(columns.crowd + j) : Integers{});
             Doubles needed =
                 first_lanes(columns.size - j) ? splat(floor) : splat(__builtin_nan(""));
             if constexpr (labelled) {
@@ -118,25 +115,52 @@ void overlap_edges(const Lanes& rows, const Lanes& columns, double floor, const 
     find(rows, columns, floor, edges);
 }
 
+template <class Vector, class T>
+inline Vector gather(const T* values, const Row* positions) {
+    Vector vector{};
+    for (std::size_t lane = 0; lane < width; ++lane) vector[lane] = values[positions[lane]];
+    return vector;
+}
+
+inline BoxVector listed_boxes(const Lanes& from, const Row* positions) {
+    return {gather<Doubles>(from.x_min, positions), gather<Doubles>(from.y_min, positions),
+            gather<Doubles>(from.x_max, positions), gather<Doubles>(from.y_max, positions),
+            gather<Doubles>(from.area, positions)};
+}
+
+void weigh_pairs(const Lanes& rows, const Lanes& columns, const Row* row, const Row* column,
+                 std::size_t count, double* weights) {
+    for (std::size_t i = 0; i < count; i += width) {
+        const Integers crowd =
+            columns.crowd ? gather<Integers>(columns.crowd, column + i) : Integers{};
+        Doubles weight =
+            weight_of(listed_boxes(rows, row + i), listed_boxes(columns, column + i), crowd);
+        if (columns.label) {
+            const Integers same = gather<Integers>(rows.label, row + i) ==
+                                  gather<Integers>(columns.label, column + i);
+            weight = same ? weight : Doubles{};
+        }
+        store(weights + i, weight);
+    }
+}
+
 // Annotations lie across the lanes and predictions pass by, so no step looks across lanes.
 template <bool labelled, bool by_score>
-void favourites_as(const FrameRun run, double floor, std::size_t most_pairs,
-                   std::int64_t* prediction, double* iou) {
+void favourites_as(const FrameRun run, double floor, std::int64_t* prediction, double* iou) {
     const Row first_annotation = run.annotation_starts[0];
     const Row first_prediction = run.prediction_starts[0];
     for (std::size_t frame = 0; frame < run.frames; ++frame) {
         const std::size_t a_begin = run.annotation_starts[frame] - first_annotation;
         const std::size_t a_end = run.annotation_starts[frame + 1] - first_annotation;
         const std::size_t p_begin = run.prediction_starts[frame] - first_prediction;
-        std::size_t p_end = run.prediction_starts[frame + 1] - first_prediction;
-        if ((a_end - a_begin) * (p_end - p_begin) > most_pairs) p_end = p_begin;
+        const std::size_t p_end = run.prediction_starts[frame + 1] - first_prediction;
 
         for (std::size_t a = a_begin; a < a_end; a += width) {
             const BoxVector boxes = next_boxes(run.annotations, a);
             Doubles best_iou{}, best_score = splat(-infinity);
             Integers best{};
             for (std::size_t p = p_begin; p < p_end; ++p) {
-                Doubles overlap = iou_of(boxes, one_box(run.predictions, p));
+                Doubles overlap = weight_of(boxes, one_box(run.predictions, p));
                 if constexpr (labelled) {
                     const Integers same =
                         load(run.annotations.label + a) == run.predictions.label[p];
@@ -154,18 +178,19 @@ void favourites_as(const FrameRun run, double floor, std::size_t most_pairs,
                 }
             }
             // Lanes past this frame's end are overwritten by the next frame.
-            store(prediction + a, best);
+            store(prediction + a,
+                  best_iou >= floor ? best : splat(std::int64_t(run.predictions.size)));
             store(iou + a, best_iou >= floor ? best_iou : Doubles{});
         }
     }
 }
 
-void favourites(const FrameRun& run, double floor, bool by_score, std::size_t most_pairs,
-                std::int64_t* prediction, double* iou) {
+void favourites(const FrameRun& run, double floor, bool by_score, std::int64_t* prediction,
+                double* iou) {
     const auto find = run.annotations.label
                           ? (by_score ? favourites_as<true, true> : favourites_as<true, false>)
                           : (by_score ? favourites_as<false, true> : favourites_as<false, false>);
-    find(run, floor, most_pairs, prediction, iou);
+    find(run, floor, prediction, iou);
 }
 
 }  // namespace
@@ -173,6 +198,7 @@ void favourites(const FrameRun& run, double floor, bool by_score, std::size_t mo
 void add_overlaps(Kernels& table) {
     table.overlap_matrix = overlap_matrix;
     table.overlap_edges = overlap_edges;
+    table.weigh_pairs = weigh_pairs;
     table.favourites = favourites;
 }
 

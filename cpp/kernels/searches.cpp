@@ -7,7 +7,9 @@ namespace {
 template <bool first>
 NearestColumn relax_as(const PathSearch search, const double* costs, std::int64_t row,
                        double reached, double row_dual) {
+    Doubles invalid{};
     const auto relax = [&](std::size_t j, Doubles cost) {
+        if constexpr (first) invalid = search.sign * cost > -infinity ? invalid : splat(1.0);
         const Doubles through =
             ((reached + search.sign * cost) - row_dual) - load(search.open_dual + j);
         const Doubles known = first ? splat(infinity) : load(search.distance + j);
@@ -28,6 +30,7 @@ NearestColumn relax_as(const PathSearch search, const double* costs, std::int64_
         const std::size_t left = search.columns - j;
         nearest = min(nearest, relax(j, load_first(costs + j, left < width ? left : width)));
     }
+    if (first && bits_at_least(invalid, splat(1.0)) != 0) return {__builtin_nan(""), 0};
     nearest = lowest(min(nearest, also_nearest));
 
     const auto priority_at = [&](std::size_t k) {

@@ -7,14 +7,54 @@ from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 
 if TYPE_CHECKING:
-    from boxeval.formats import read
+    from boxeval.formats import read as read
+    from boxeval.geometry import (
+        box_area as box_area,
+        box_iou as box_iou,
+        intersection_area as intersection_area,
+        linear_sum_assignment as linear_sum_assignment,
+        pairwise_iou as pairwise_iou,
+        union_area as union_area,
+    )
+    from boxeval.matching import Match as Match, match as match
+    from boxeval.evaluation import Evaluation as Evaluation, evaluate as evaluate
+    from boxeval.curves import (
+        Curve as Curve,
+        average_precision as average_precision,
+        pr_curve as pr_curve,
+    )
+    from boxeval.mean_ap import (
+        MeanAveragePrecision as MeanAveragePrecision,
+        mean_average_precision as mean_average_precision,
+    )
+    from boxeval.protocols import Protocol as Protocol
+    from boxeval.verification import Verification as Verification, verify as verify
 
 # Loaded on first use, so that a program pays only for the parts that it calls.
 _LAZY = {
+    "Curve": "curves",
+    "average_precision": "curves",
+    "pr_curve": "curves",
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
     "read": "formats",
+    "box_area": "geometry",
+    "box_iou": "geometry",
+    "intersection_area": "geometry",
+    "linear_sum_assignment": "geometry",
+    "pairwise_iou": "geometry",
+    "union_area": "geometry",
+    "Match": "matching",
+    "match": "matching",
+    "MeanAveragePrecision": "mean_ap",
+    "mean_average_precision": "mean_ap",
+    "Protocol": "protocols",
+    "Verification": "verification",
+    "verify": "verification",
 }
 
-__all__ = ["Boxes", "InputError", "read"]
+__all__ = ["Boxes", "InputError"]
+__all__ += list(_LAZY)
 
 if not TYPE_CHECKING:
 

@@ -152,6 +152,10 @@ class Boxes:
         origin = replace(self.origin, federation=None)
         return self.replaced(label_ids=self.label_ids.renamed(mapping), origin=origin)
 
+    def describe(self, side: str) -> str:
+        """How a message refers to these boxes."""
+        return side if self.origin.path is None else f"{side} in {self.origin.path}"
+
     def replaced(self, **attributes: Any) -> Boxes:
         """A shallow copy with some attributes set to values that are already checked."""
         twin = copy.copy(self)

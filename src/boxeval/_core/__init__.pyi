@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxeval.arrays import Flags, Floats, Integers, Positions, Reals
+from boxeval.matching import Match
+from boxeval.pairing import Side
 
 from . import adapters as adapters
 from . import coco_json as coco_json
@@ -25,3 +27,116 @@ def distinct(values: Integers, threads: int, /) -> Integers: ...
 def positions(values: Integers, among: Integers, threads: int, /) -> Positions: ...
 def number_objects(objects: list[Any], /) -> tuple[Integers, list[Any]]: ...
 def number_records(data: NDArray[np.uint8], record_size: int, /) -> tuple[Integers, Integers]: ...
+
+# One frame. None means that the arguments need converting, or are at fault.
+def pairwise_iou(
+    annotations: Any, predictions: Any, box_format: Any, metric: Any, zero_division: Any, /
+) -> Floats | None: ...
+def linear_sum_assignment(costs: Any, maximize: Any, /) -> tuple[Integers, Integers] | None: ...
+def match(
+    result: type[Match],
+    annotations: Any,
+    predictions: Any,
+    scores: Any,
+    rule: Any,
+    min_iou: Any,
+    box_format: Any,
+    backend: Any,
+    /,
+) -> Match | None: ...
+
+# Whole data sets.
+FALSE_POSITIVE: int
+EXCUSED: int
+DROPPED: int
+IOU_FRACTION_BITS: int
+
+class Frames:
+    shared: int
+    sequence: Integers
+    frame: Integers
+    annotation_starts: Positions
+    annotation_order: Positions
+    prediction_starts: Positions
+    prediction_order: Positions
+    def __len__(self) -> int: ...
+
+def pair_frames(
+    annotation_sequence: Integers | None,
+    annotation_frame: Integers | None,
+    annotations: int,
+    prediction_sequence: Integers | None,
+    prediction_frame: Integers | None,
+    predictions: int,
+    threads: int,
+    /,
+) -> Frames: ...
+def match_frames(
+    frames: Frames, annotations: Side, predictions: Side, rule: str, min_iou: float, threads: int, /
+) -> tuple[Positions, int, int, int, int]: ...
+def partner_ious(
+    annotations: Side, predictions: Side, partner: Positions, threads: int, /
+) -> Floats: ...
+def count_groups(
+    partner: Positions,
+    of_prediction: Positions,
+    flagged: Flags,
+    of_annotation: Positions,
+    groups: int,
+    threads: int,
+    /,
+) -> tuple[Integers, Integers, Integers]: ...
+def find_steps(
+    frames: Frames, annotations: Side, predictions: Side, rule: str, min_iou: float, threads: int, /
+) -> NDArray[np.int16]: ...
+def add_up_steps(
+    score: Reals,
+    steps: NDArray[np.int16],
+    class_of: Positions | None,
+    classes: int,
+    threads: int,
+    /,
+) -> tuple[Floats, Integers, Integers, Positions]: ...
+
+# COCO, LVIS and VOC.
+class ClaimRules:
+    def __init__(
+        self, min_iou: Floats, smallest: Floats, largest: Floats, best_only: bool, /
+    ) -> None: ...
+
+class Ranking:
+    rows: Positions
+    starts: Positions
+
+def rank_in_frames(
+    frames: Frames, annotations: Side, predictions: Side, threads: int, /
+) -> Positions: ...
+def claim_frames(
+    frames: Frames,
+    annotations: Side,
+    predictions: Side,
+    rules: ClaimRules,
+    with_partners: bool,
+    threads: int,
+    /,
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64], Positions]: ...
+def rank_by_class(
+    score: Reals, class_of: Positions, classes: int, frames: Frames | None, threads: int, /
+) -> Ranking: ...
+def count_annotations(
+    counts: NDArray[np.uint64], class_of: Positions, classes: int, settings: int, /
+) -> Integers: ...
+def sample_precision(
+    ranking: Ranking,
+    verdicts: NDArray[np.uint64],
+    score: Reals | None,
+    rank: Positions | None,
+    classes: Integers,
+    annotations: Integers,
+    settings: int,
+    caps: Integers,
+    sampled_caps: Integers,
+    recalls: Floats,
+    threads: int,
+    /,
+) -> tuple[Integers, Floats, Floats]: ...

@@ -1,0 +1,99 @@
+// Counts and curves over whole data sets.
+#include "bindings/data.hpp"
+#include "core/counting.hpp"
+#include "core/curves.hpp"
+
+namespace boxeval {
+namespace {
+
+Rule require_rule(nb::handle name, nb::handle min_iou) {
+    if (const auto rule = ready_rule(name, min_iou)) return *rule;
+    throw nb::value_error("expected a rule and a threshold");
+}
+
+nb::tuple match_all(const Frames& frames, nb::handle annotations, nb::handle predictions,
+                    nb::handle name, nb::handle min_iou, int threads) {
+    const DataSet data = data_set(frames, annotations, predictions, threads);
+    const Rule rule = require_rule(name, min_iou);
+    if (rule.kind == RuleKind::greedy) require_scores(data);
+    Buffer<Row> partner(data.predictions.size);
+    const Totals totals =
+        without_gil(pair_count(data), [&] { return match_frames(data, rule, partner.data()); });
+    const nb::object iou_sum =
+        (nb::int_(totals.iou.high) << nb::int_(32)) + nb::int_(totals.iou.low);
+    return nb::make_tuple(to_array(std::move(partner)), totals.tp, totals.fp, totals.fn, iou_sum);
+}
+
+nb::object ious_of(nb::handle annotations, nb::handle predictions, nb::handle partner,
+                   int threads) {
+    const Columns a = columns_of(annotations), p = columns_of(predictions);
+    if (elements<Row>(partner).size() != p.size) throw nb::value_error("expected a partner a row");
+    const Row* partners = elements<Row>(partner).data();
+    NewArray<double> ious(p.size);
+    without_gil(p.size, [&] { partner_ious(a, p, partners, ious.data, threads); });
+    return ious.object;
+}
+
+nb::tuple count_groups(nb::handle partner, nb::handle of_prediction, nb::handle flagged,
+                       nb::handle of_annotation, std::size_t groups, int threads) {
+    const auto p_group = elements<Row>(of_prediction), a_group = elements<Row>(of_annotation);
+    const Row* partners = optional_column<Row>(partner, p_group.size());
+    const bool* flags = optional_column<bool>(flagged, a_group.size());
+    Buffer<std::int64_t> counts[] = {Buffer<std::int64_t>(groups, 0),
+                                     Buffer<std::int64_t>(groups, 0),
+                                     Buffer<std::int64_t>(groups, 0)};
+    without_gil(p_group.size() + a_group.size(), [&] {
+        parallel_for(3, p_group.size() < 100'000 ? 1 : threads, [&](std::size_t kind, int) {
+            if (kind == 0)
+                tally(p_group, counts[0], [=](std::size_t row) { return partners[row] >= 0; });
+            if (kind == 1)
+                tally(p_group, counts[1],
+                      [=](std::size_t row) { return partners[row] == false_positive; });
+            if (kind == 2)
+                tally(a_group, counts[2], [=](std::size_t row) { return !is_set(flags, row); });
+        });
+    });
+    return nb::make_tuple(to_array(std::move(counts[0])), to_array(std::move(counts[1])),
+                          to_array(std::move(counts[2])));
+}
+
+nb::object steps_of(const Frames& frames, nb::handle annotations, nb::handle predictions,
+                    nb::handle name, nb::handle min_iou, int threads) {
+    const DataSet data = data_set(frames, annotations, predictions, threads);
+    const Rule rule = require_rule(name, min_iou);
+    require_scores(data);
+    NewArray<std::int16_t> steps(data.predictions.size, 2);
+    without_gil(pair_count(data),
+                [&] { find_steps(data, rule, reinterpret_cast<Step*>(steps.data)); });
+    return steps.object;
+}
+
+nb::tuple add_up(nb::handle score, nb::handle steps, nb::handle class_of, std::size_t classes,
+                 int threads) {
+    const auto changes = elements<std::int16_t>(steps);
+    const std::size_t count = changes.size() / 2;
+    const Reals scores = optional_reals(score, count);
+    const Row* groups = optional_column<Row>(class_of, count);
+    Curves curves = without_gil(count, [&] {
+        return add_up_steps(scores, reinterpret_cast<const Step*>(changes.data()), groups, count,
+                            classes, threads);
+    });
+    return nb::make_tuple(to_array(std::move(curves.score)), to_array(std::move(curves.tp)),
+                          to_array(std::move(curves.fp)), to_array(std::move(curves.starts)));
+}
+
+}  // namespace
+
+void register_evaluation(nb::module_& module) {
+    module.attr("FALSE_POSITIVE") = false_positive;
+    module.attr("EXCUSED") = excused_prediction;
+    module.attr("DROPPED") = dropped_prediction;
+    module.attr("IOU_FRACTION_BITS") = IouSum::fraction_bits;
+    define(module, "match_frames", match_all);
+    define(module, "partner_ious", ious_of);
+    define(module, "count_groups", count_groups);
+    define(module, "find_steps", steps_of);
+    define(module, "add_up_steps", add_up);
+}
+
+}  // namespace boxeval

@@ -1,0 +1,111 @@
+// The two stages of COCO, LVIS and VOC: verdicts within frames, then precision within classes.
+#include "bindings/data.hpp"
+#include "core/precision.hpp"
+
+namespace boxeval {
+namespace {
+
+nb::object ranks_of(const Frames& frames, nb::handle annotations, nb::handle predictions,
+                    int threads) {
+    const DataSet data = data_set(frames, annotations, predictions, threads);
+    require_scores(data);
+    NewArray<Row> ranks(data.predictions.size);
+    without_gil(data.predictions.size, [&] { rank_in_frames(data, ranks.data); });
+    return ranks.object;
+}
+
+nb::tuple claim_all(const Frames& frames, nb::handle annotations, nb::handle predictions,
+                    const ClaimRules& rules, bool with_partners, int threads) {
+    const DataSet data = data_set(frames, annotations, predictions, threads);
+    require_scores(data);
+    NewArray<Settings> verdicts(data.predictions.size, 2), counts(data.annotations.size);
+    NewArray<Row> partners(with_partners ? data.predictions.size : 0, rules.count);
+    without_gil(pair_count(data), [&] {
+        claim_frames(data, rules, reinterpret_cast<Verdict*>(verdicts.data), counts.data,
+                     with_partners ? partners.data : nullptr);
+    });
+    return nb::make_tuple(verdicts.object, counts.object, partners.object);
+}
+
+Ranking rank(nb::handle score, nb::handle class_of, std::size_t classes, const Frames* frames,
+             int threads) {
+    const auto groups = elements<Row>(class_of);
+    const Reals scores = optional_reals(score, groups.size());
+    if (frames && frames->predictions.size() != groups.size())
+        throw nb::value_error("expected a class a row");
+    const Row* order =
+        frames && !frames->predictions.order.empty() ? frames->predictions.order.data() : nullptr;
+    return without_gil(groups.size(), [&] {
+        return rank_by_class(scores, groups.data(), order, groups.size(), classes, threads);
+    });
+}
+
+nb::object annotation_totals(nb::handle counts, nb::handle class_of, std::size_t classes,
+                             std::size_t settings) {
+    const auto bits = elements<Settings>(counts);
+    const Row* groups = optional_column<Row>(class_of, bits.size());
+    if (settings > 64) throw nb::value_error("expected at most 64 settings");
+    NewArray<std::int64_t> totals(classes, settings);
+    without_gil(bits.size(),
+                [&] { count_annotations(bits, groups, classes, settings, totals.data); });
+    return totals.object;
+}
+
+nb::tuple sample(const Ranking& ranking, nb::handle verdicts, nb::handle score, nb::handle rank,
+                 nb::handle classes, nb::handle annotations, std::size_t settings, nb::handle caps,
+                 nb::handle sampled_caps, nb::handle recalls, int threads) {
+    const auto* bits = optional_column<Settings>(verdicts, 2 * ranking.of_rows);
+    const auto chosen = elements<std::int64_t>(classes);
+    const PrecisionQuery query{{reinterpret_cast<const Verdict*>(bits), ranking.of_rows},
+                               optional_reals(score, ranking.of_rows),
+                               optional_column<Row>(rank, ranking.of_rows),
+                               settings,
+                               chosen,
+                               optional_column<std::int64_t>(annotations, chosen.size() * settings),
+                               elements<std::int64_t>(caps),
+                               elements<std::int64_t>(sampled_caps),
+                               elements<double>(recalls)};
+    const auto is_class = [&](std::int64_t k) {
+        return std::size_t(k) < ranking.starts.size() - 1;
+    };
+    if (settings > 64 || !std::ranges::all_of(chosen, is_class) ||
+        !std::ranges::is_sorted(query.recalls)) {
+        throw nb::value_error("expected at most 64 settings, ranked classes and rising recalls");
+    }
+    const std::size_t sampled = query.sampled_caps.size(), points = query.recalls.size();
+    NewArray<std::int64_t> tp(chosen.size(), settings, query.caps.size());
+    NewArray<double> precision(chosen.size(), settings, sampled, points);
+    NewArray<double> scores(score.is_none() ? 0 : chosen.size(), settings, sampled, points);
+    without_gil(ranking.of_rows + chosen.size() * settings, [&] {
+        sample_precision(ranking, query,
+                         {tp.data, precision.data, query.score.data ? scores.data : nullptr},
+                         threads);
+    });
+    return nb::make_tuple(tp.object, precision.object, scores.object);
+}
+
+}  // namespace
+
+void register_protocols(nb::module_& module) {
+    nb::class_<ClaimRules>(module, "ClaimRules")
+        .def("__init__", [](ClaimRules* self, nb::handle min_iou, nb::handle smallest,
+                            nb::handle largest, bool best_only) {
+            new (self) ClaimRules(elements<double>(min_iou), elements<double>(smallest),
+                                  elements<double>(largest), best_only);
+        });
+    nb::class_<Ranking>(module, "Ranking")
+        .def_prop_ro("rows",
+                     [](nb::pointer_and_handle<Ranking> self) {
+                         return borrowed_array(self.p->rows, self.h);
+                     })
+        .def_prop_ro("starts", [](nb::pointer_and_handle<Ranking> self) {
+            return borrowed_array(self.p->starts, self.h);
+        });
+    define(module, "rank_in_frames", ranks_of);
+    define(module, "claim_frames", claim_all);
+    define(module, "rank_by_class", rank);
+    define(module, "count_annotations", annotation_totals);
+    define(module, "sample_precision", sample);
+}
+
+}  // namespace boxeval

@@ -1,0 +1,222 @@
+#include "core/claims.hpp"
+
+#include <bit>
+
+#include "core/rules.hpp"
+
+namespace boxeval {
+namespace {
+
+void record(Row* partner, Settings settings, Row annotation) {
+    for (; partner && settings; settings &= settings - 1)
+        partner[std::countr_zero(settings)] = annotation;
+}
+
+// Gives the prediction, in each pending setting, the best annotation that is `open` to it there,
+// the last of equals. Returns the settings in which it got one.
+template <class Open>
+Settings take_best(const ClaimRules& rules, const Overlaps& edges, Row prediction,
+                   Claimable* annotations, Settings pending, Row* partner, Open open) {
+    Settings got = 0;
+    while (true) {
+        Row best = -1;
+        double best_weight = -std::numeric_limits<double>::infinity();
+        std::size_t choices = 0;
+        for (std::size_t edge = edges.begin(prediction); edge < edges.end(prediction); ++edge) {
+            const Row column = edges.column(edge);
+            if ((open(annotations[column]) & pending) == 0) continue;
+            const double weight = edges.weight(edge);
+            ++choices;
+            if (weight > best_weight || (weight == best_weight && column > best)) {
+                best = column, best_weight = weight;
+            }
+        }
+        if (choices == 0) return got;
+        // Where the best open annotation is below the threshold, so are all the others.
+        const Settings settled = open(annotations[best]) & pending;
+        const Settings won = settled & rules.reached_by(best_weight);
+        annotations[best].taken |= won;
+        record(partner, won, best);
+        got |= won;
+        pending &= ~settled & rules.reached_by(best_weight);
+        if (choices == 1 || pending == 0) return got;
+    }
+}
+
+// VOC's rule. Returns the settings that are settled, as a true positive or as neither.
+Settings take_only_best(const ClaimRules& rules, const Overlaps& edges, Row prediction,
+                        Claimable* annotations, Settings& tp, Row* partner) {
+    Row best = -1;
+    double best_weight = 0;
+    for (std::size_t edge = edges.begin(prediction); edge < edges.end(prediction); ++edge) {
+        const Row column = edges.column(edge);
+        const double weight = edges.weight(edge);
+        if (annotations[column].is_crowd) continue;
+        if (weight > best_weight || (weight == best_weight && column < best))
+            best = column, best_weight = weight;
+    }
+    if (best < 0) return 0;
+    Claimable& annotation = annotations[best];
+    const Settings reached = rules.reached_by(best_weight);
+    tp = reached & annotation.counts & ~annotation.taken;
+    annotation.taken |= tp;
+    const Settings settled = tp | (reached & ~annotation.counts);
+    record(partner, settled, best);
+    return settled;
+}
+
+double size_of(const Columns& columns, const Lanes& lanes, const Rows& rows, std::size_t i) {
+    return columns.area.data ? value_at(columns.area, row_at(rows, i)) : lanes.area[i];
+}
+
+class alignas(64) Claimer {
+  public:
+    Claimer(const DataSet& data, const ClaimRules& rules, Verdict* verdicts, Settings* counts,
+            Row* partner)
+        : data_(data), rules_(rules), out_(verdicts), counts_(counts), partner_(partner) {}
+
+    void process(const StagedRun& run) {
+        const Rows &a_rows = run.annotation_rows, &p_rows = run.prediction_rows;
+        run.annotation_stage->mark_crowds(data_.annotations, a_rows);
+        const Lanes& annotations = run.annotation_stage->lanes();
+        Claimable* claimable = at_least(claimable_, a_rows.count);
+        for (std::size_t a = 0; a < a_rows.count; ++a) {
+            const bool is_crowd = annotations.crowd && annotations.crowd[a];
+            const bool counts = !is_crowd && !is_withdrawn(annotations, a) &&
+                                !is_set(data_.annotations.ignore, row_at(a_rows, a));
+            const double size = size_of(data_.annotations, annotations, a_rows, a);
+            claimable[a] = {counts ? rules_.sized_for(size) : 0, 0, is_crowd};
+            counts_[row_at(a_rows, a)] = claimable[a].counts;
+        }
+        Verdict* verdicts = at_least(verdicts_, p_rows.count);
+        for (std::size_t p = 0; p < p_rows.count; ++p) {
+            const bool can_be_false = !is_set(data_.predictions.ignore, row_at(p_rows, p));
+            const double size = size_of(data_.predictions, run.predictions, p_rows, p);
+            verdicts[p] = {0, can_be_false ? rules_.sized_for(size) : 0};
+            if (partner_)
+                std::fill_n(partner_ + row_at(p_rows, p) * rules_.count, rules_.count, -1);
+        }
+
+        for (std::size_t frame = 0; frame < run.frames; ++frame) {
+            const FrameSpan span = span_of(run, frame);
+            if (span.a_begin == span.a_end) continue;
+            const Lanes predictions = slice(run.predictions, span.p_begin, span.p_end);
+            edges_.find(predictions, slice(annotations, span.a_begin, span.a_end), rules_.floor);
+            std::size_t claimed = 0;
+            for (const Row p : order_.with_edges(predictions, edges_)) {
+                if (++claimed % 256 == 0) checkpoint();
+                Row* partner =
+                    partner_ ? partner_ + row_at(p_rows, span.p_begin + p) * rules_.count : nullptr;
+                claim(rules_, edges_, p, claimable + span.a_begin, verdicts[span.p_begin + p],
+                      partner);
+                for (std::size_t s = 0; partner && s < rules_.count; ++s) {
+                    if (partner[s] >= 0)
+                        partner[s] = Row(row_at(a_rows, span.a_begin + partner[s]));
+                }
+            }
+        }
+        scatter(verdicts, p_rows, out_);
+    }
+
+  private:
+    const DataSet& data_;
+    const ClaimRules& rules_;
+    Verdict* out_;
+    Settings* counts_;
+    Row* partner_;
+    Overlaps edges_;
+    ScoreOrder order_;
+    Buffer<Claimable> claimable_;
+    Buffer<Verdict> verdicts_;
+};
+
+class alignas(64) Ranker {
+  public:
+    Ranker(const DataSet&, Row* ranks) : ranks_(ranks) {}
+
+    void process(const StagedRun& run) {
+        for (std::size_t frame = 0; frame < run.frames; ++frame) {
+            const FrameSpan span = span_of(run, frame);
+            const std::int64_t* ranks =
+                order_.ranks(slice(run.predictions, span.p_begin, span.p_end));
+            for (std::size_t p = span.p_begin; p < span.p_end; ++p) {
+                ranks_[row_at(run.prediction_rows, p)] = Row(ranks[p - span.p_begin]);
+            }
+        }
+    }
+
+  private:
+    Row* ranks_;
+    ScoreOrder order_;
+};
+
+}  // namespace
+
+ClaimRules::ClaimRules(std::span<const double> min_iou, std::span<const double> smallest,
+                       std::span<const double> largest, bool best_only)
+    : count(min_iou.size()), best_only(best_only) {
+    if (count > 64 || smallest.size() != count || largest.size() != count) {
+        throw std::invalid_argument("expected at most 64 settings, each with a size range");
+    }
+    const auto add = [](std::vector<Interval>& intervals, double low, double high, Settings bit) {
+        for (Interval& known : intervals) {
+            if (known.low == low && known.high == high) return void(known.settings |= bit);
+        }
+        intervals.push_back({low, high, bit});
+    };
+    for (std::size_t s = 0; s < count; ++s) {
+        const Settings bit = Settings{1} << s;
+        all |= bit;
+        floor = std::min(floor, reachable(min_iou[s]));
+        add(thresholds_, reachable(min_iou[s]), 0, bit);
+        add(ranges_, smallest[s], largest[s], bit);
+    }
+}
+
+Settings ClaimRules::reached_by(double iou) const {
+    Settings found = 0;
+    for (const Interval& threshold : thresholds_)
+        found |= threshold.settings & -Settings{iou >= threshold.low};
+    return found;
+}
+
+Settings ClaimRules::sized_for(double area) const {
+    Settings found = 0;
+    for (const Interval& range : ranges_) {
+        found |= range.settings & -Settings{area >= range.low} & -Settings{area <= range.high};
+    }
+    return found;
+}
+
+void claim(const ClaimRules& rules, const Overlaps& edges, Row prediction, Claimable* annotations,
+           Verdict& verdict, Row* partner) {
+    Settings settled = 0;
+    if (rules.best_only) {
+        settled = take_only_best(rules, edges, prediction, annotations, verdict.tp, partner);
+    } else {
+        settled = verdict.tp = take_best(rules, edges, prediction, annotations, rules.all, partner,
+                                         [](const Claimable& a) { return a.counts & ~a.taken; });
+    }
+    // A crowd absorbs any number of predictions, and another ignored annotation one.
+    const auto absorbs = [&](const Claimable& a) {
+        return a.is_crowd ? rules.all : rules.best_only ? 0 : ~a.counts & ~a.taken;
+    };
+    settled |=
+        take_best(rules, edges, prediction, annotations, rules.all & ~settled, partner, absorbs);
+    verdict.fp &= ~settled;
+}
+
+void claim_frames(const DataSet& data, const ClaimRules& rules, Verdict* verdicts, Settings* counts,
+                  Row* partner) {
+    if (!(rules.floor > 0)) throw std::invalid_argument("thresholds must be positive");
+    process_runs<Claimer>(data, rules, verdicts, counts, partner);
+}
+
+void rank_in_frames(const DataSet& data, Row* ranks) {
+    DataSet scores_only{data.frames, {}, {}, data.threads};
+    scores_only.predictions.score = data.predictions.score;
+    scores_only.predictions.label = data.predictions.label;
+    process_runs<Ranker>(scores_only, ranks);
+}
+
+}  // namespace boxeval

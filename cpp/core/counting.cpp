@@ -1,0 +1,100 @@
+#include "core/counting.hpp"
+
+#include <numeric>
+
+#include "core/excuses.hpp"
+
+namespace boxeval {
+namespace {
+
+class alignas(64) Counter {
+  public:
+    Counter(const DataSet& data, const Rule& rule, Row* partner)
+        : data_(data), rule_(rule), partner_(partner) {}
+
+    void process(const StagedRun& run) {
+        const std::size_t flagged = excuses_.apply(data_, run, rule_.min_iou);
+        matcher_.match(run, rule_);
+
+        const std::size_t count = run.predictions.size;
+        Row* partner = at_least(partners_, count + 1);  // The last takes the rejected pairs.
+        std::fill_n(partner, count, false_positive);
+        if (const std::uint8_t* excused = excuses_.excused()) {
+            for (std::size_t p = 0; p < count; ++p)
+                partner[p] = excused[p] ? excused_prediction : partner[p];
+        }
+        for (std::size_t p = 0; data_.predictions.dropped && p < count; ++p) {
+            partner[p] = is_withdrawn(run.predictions, p) ? dropped_prediction : partner[p];
+        }
+
+        const double min_iou = rule_.min_iou;
+        const double* iou = matcher_.iou();
+        const std::int64_t* prediction = matcher_.prediction();
+        const Rows annotation_rows = run.annotation_rows;
+        std::size_t tp = 0;
+        IouSum sum = totals.iou;
+        for (std::size_t a = 0; a < annotation_rows.count; ++a) {
+            const std::size_t accepted = iou[a] >= min_iou;
+            partner[count + ((prediction[a] - count) & -accepted)] =
+                Row(row_at(annotation_rows, a));
+            sum.add(iou[a] * double(accepted));
+            tp += accepted;
+        }
+        totals.iou = sum;
+        totals.tp += tp;
+        totals.fn += annotation_rows.count - flagged - tp;
+        totals.fp += std::count(partner, partner + count, false_positive);
+        scatter(partner, run.prediction_rows, partner_);
+    }
+
+    Totals totals;
+
+  private:
+    const DataSet& data_;
+    Rule rule_;
+    Row* partner_;
+    Excuses excuses_;
+    Matcher matcher_;
+    Buffer<Row> partners_;
+};
+
+}  // namespace
+
+Totals match_frames(const DataSet& data, const Rule& rule, Row* partner) {
+    Totals totals;
+    for (const Counter& counter : process_runs<Counter>(data, rule, partner)) {
+        totals.tp += counter.totals.tp;
+        totals.fp += counter.totals.fp;
+        totals.fn += counter.totals.fn;
+        totals.iou.high += counter.totals.iou.high;
+        totals.iou.low += counter.totals.iou.low;
+    }
+    return totals;
+}
+
+void partner_ious(const Columns& annotations, const Columns& predictions, const Row* partner,
+                  double* ious, int threads) {
+    Pieces{predictions.size, 1 << 16}.for_each(
+        threads, [&](auto, std::size_t begin, std::size_t end) {
+            constexpr std::size_t step = 128;
+            Stage a_stage, p_stage;
+            Row a_rows[step], p_rows[step], in_order[step];
+            double weights[step];
+            std::iota(in_order, in_order + step, 0);
+            std::fill(ious + begin, ious + end, 0.0);
+            for (std::size_t row = begin; row < end;) {
+                std::size_t count = 0;
+                for (; row < end && count < step; ++row) {
+                    a_rows[count] = partner[row];
+                    p_rows[count] = Row(row);
+                    count += std::size_t(a_rows[count]) < annotations.size;
+                }
+                kernels().weigh_pairs(a_stage.load(annotations.coordinates, {a_rows, 0, count}),
+                                      p_stage.load(predictions.coordinates, {p_rows, 0, count}),
+                                      in_order, in_order, count, weights);
+                for (std::size_t i = 0; i < count; ++i) ious[p_rows[i]] = weights[i];
+            }
+        });
+}
+
+}  // namespace boxeval

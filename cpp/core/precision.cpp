@@ -1,0 +1,214 @@
+#include "core/precision.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "core/sorting.hpp"
+
+namespace boxeval {
+namespace {
+
+using Word = std::uint64_t;
+
+// Afterwards, bit j of word i is what bit i of word j was; for two matrices side by side.
+void transpose_bits(Verdict (&rows)[64]) {
+    using Pair = Word __attribute__((vector_size(16)));
+    Pair words[64];
+    for (std::size_t i = 0; i < 64; ++i) words[i] = Pair{rows[i].tp, rows[i].fp};
+    Word mask = 0xffffffff;
+#pragma GCC unroll 6
+    for (std::size_t step = 32; step > 0; step /= 2, mask ^= mask << step) {
+#pragma GCC unroll 32
+        for (std::size_t k = 0; k < 32; ++k) {
+            const std::size_t i = k / step * 2 * step + k % step;
+            const Pair swapped = ((words[i] >> step) ^ words[i + step]) & mask;
+            words[i] ^= swapped << step;
+            words[i + step] ^= swapped;
+        }
+    }
+    for (std::size_t i = 0; i < 64; ++i) rows[i] = {words[i][0], words[i][1]};
+}
+
+// The ranked predictions as bit maps: one pair for each setting, and one for each cap.
+struct BitMaps {
+    std::size_t words;
+    Buffer<Verdict> by_setting;
+    Buffer<Word> under_cap;
+};
+
+BitMaps map_bits(const Ranking& ranking, const PrecisionQuery& query,
+                 std::span<const std::int64_t> caps, int threads) {
+    constexpr std::size_t fetch_ahead = 32;
+    const std::size_t count = ranking.rows.size(), words = (count + 63) / 64;
+    BitMaps maps{words, Buffer<Verdict>(words * query.settings), Buffer<Word>(words * caps.size())};
+    Pieces{words, 512}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+        for (std::size_t word = begin; word < end; ++word) {
+            Verdict block[64] = {};
+            Row ranks[64] = {};
+            const std::size_t first = 64 * word, length = std::min<std::size_t>(64, count - first);
+            for (std::size_t i = 0; i < length; ++i) {
+                const Row later = ranking.rows[std::min(first + i + fetch_ahead, count - 1)];
+                __builtin_prefetch(&query.verdicts[later]);
+                block[i] = query.verdicts[ranking.rows[first + i]];
+                if (!query.rank) continue;
+                __builtin_prefetch(query.rank + later);
+                ranks[i] = query.rank[ranking.rows[first + i]];
+            }
+            transpose_bits(block);
+            for (std::size_t s = 0; s < query.settings; ++s)
+                maps.by_setting[s * words + word] = block[s];
+            for (std::size_t c = 0; c < caps.size(); ++c) {
+                Word bits = 0;
+                for (std::size_t i = 64; i-- > 0;) bits = bits << 1 | Word{ranks[i] < caps[c]};
+                maps.under_cap[c * words + word] = bits;
+            }
+        }
+    });
+    return maps;
+}
+
+// One class's predictions under one setting and cap.
+struct Stretch {
+    const Verdict* verdicts;
+    const Word* under_cap;
+    std::size_t begin, end;
+
+    std::size_t first_word() const { return begin / 64; }
+    std::size_t end_word() const { return begin == end ? first_word() : (end + 63) / 64; }
+
+    Word members(std::size_t word) const {
+        Word bits = under_cap[word];
+        if (word == begin / 64) bits &= ~Word{0} << begin % 64;
+        if (word == end / 64) bits &= ~(~Word{0} << end % 64);
+        return bits;
+    }
+
+    std::int64_t count(Settings Verdict::* kind) const {
+        std::int64_t total = 0;
+        for (std::size_t word = first_word(); word < end_word(); ++word) {
+            total += std::popcount(verdicts[word].*kind & members(word));
+        }
+        return total;
+    }
+};
+
+// The fewest true positives whose recall, as floating point computes it, reaches `recall`.
+std::int64_t needed_for(double recall, std::int64_t annotations) {
+    const auto total = double(annotations);
+    auto needed = std::int64_t(std::min(std::max(0.0, recall), 2.0) * total);
+    while (needed > 0 && double(needed - 1) / total >= recall) --needed;
+    while (needed <= annotations && double(needed) / total < recall) ++needed;
+    return needed;
+}
+
+// Only a true positive can raise precision, so the envelope is taken over those, from the last.
+// `needed` rises. `position` gets the ranked place at which each recall is reached, or -1.
+void sample(const Stretch& stretch, std::span<const std::int64_t> needed, double* precision,
+            std::int64_t* position) {
+    // pycocotools adds this to the divisor. It shows only where that is 1.
+    constexpr double epsilon = std::numeric_limits<double>::epsilon();
+    std::int64_t tp = stretch.count(&Verdict::tp), fp = stretch.count(&Verdict::fp), first = -1;
+    std::size_t open = needed.size();
+    for (; open > 0 && needed[open - 1] > tp; --open)
+        precision[open - 1] = 0, position[open - 1] = -1;
+    double best = 0;
+    for (std::size_t word = stretch.end_word(); word-- > stretch.first_word();) {
+        const Word members = stretch.members(word), misses = stretch.verdicts[word].fp & members;
+        Word hits = stretch.verdicts[word].tp & members;
+        if (members) first = std::int64_t(64 * word) + std::countr_zero(members);
+        fp -= std::popcount(misses);
+        const std::int64_t before = tp - std::popcount(hits);
+        const bool no_sample_here = open == 0 || needed[open - 1] <= before;
+        if (no_sample_here && double(tp) < best * double(tp + fp) * (1 - 1e-12)) hits = 0;
+        for (; hits; --tp) {
+            const int bit = 63 - std::countl_zero(hits);
+            hits ^= Word{1} << bit;
+            const std::int64_t judged = tp + fp + std::popcount(misses & ((Word{1} << bit) - 1));
+            best = std::max(best, double(tp) / (double(judged) + epsilon));
+            for (; open > 0 && needed[open - 1] == tp; --open) {
+                precision[open - 1] = best, position[open - 1] = std::int64_t(64 * word) + bit;
+            }
+        }
+        tp = before;
+    }
+    for (; open > 0; --open) precision[open - 1] = best, position[open - 1] = first;
+}
+
+}  // namespace
+
+Ranking rank_by_class(const Reals& score, const Row* class_of, const Row* order, std::size_t count,
+                      std::size_t classes, int threads) {
+    const auto row = [order](std::size_t i) { return order ? order[i] : Row(i); };
+    Sorted sorted = sort_items(
+        count, classes, [=](std::size_t i) { return class_of[row(i)]; },
+        [=](std::size_t i) { return falling_key(value_at(score, row(i))); }, row, threads);
+    return {std::move(sorted.payloads), std::move(sorted.group_starts), count};
+}
+
+void count_annotations(std::span<const Settings> counts, const Row* class_of, std::size_t classes,
+                       std::size_t settings, std::int64_t* totals) {
+    std::fill_n(totals, classes * settings, 0);
+    // Settings come in runs, a size range each, so only the ends of runs are marked and then
+    // summed.
+    const Settings used = settings < 64 ? (Settings{1} << settings) - 1 : ~Settings{0};
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+        const auto k = std::size_t(class_of[i]);
+        if (k >= classes) continue;
+        const Settings bits = counts[i];
+        for (Settings ends = (bits ^ bits << 1) & used; ends; ends &= ends - 1) {
+            const int s = std::countr_zero(ends);
+            totals[k * settings + s] += 2 * std::int64_t(bits >> s & 1) - 1;
+        }
+    }
+    for (std::size_t k = 0; k < classes; ++k) {
+        for (std::size_t s = 1; s < settings; ++s)
+            totals[k * settings + s] += totals[k * settings + s - 1];
+    }
+}
+
+void sample_precision(const Ranking& ranking, const PrecisionQuery& query,
+                      const PrecisionTables& tables, int threads) {
+    std::vector<std::int64_t> caps(query.caps.begin(), query.caps.end());
+    caps.insert(caps.end(), query.sampled_caps.begin(), query.sampled_caps.end());
+    const BitMaps maps = map_bits(ranking, query, caps, threads);
+    const std::size_t recalls = query.recalls.size(), cells = query.classes.size() * query.settings;
+    const std::size_t work = ranking.rows.size() + cells * recalls / 8;
+
+    const Pieces tasks{cells, work < 16384 ? cells + 1 : cells / 256 + 1};
+    tasks.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+        std::vector<std::int64_t> needed(recalls), position(recalls);
+        std::int64_t needed_of = 0;
+        for (std::size_t cell = begin; cell < end; ++cell) {
+            const std::size_t k = query.classes[cell / query.settings], s = cell % query.settings;
+            const auto stretch = [&](std::size_t cap) {
+                return Stretch{maps.by_setting.data() + s * maps.words,
+                               maps.under_cap.data() + cap * maps.words,
+                               std::size_t(ranking.starts[k]), std::size_t(ranking.starts[k + 1])};
+            };
+            for (std::size_t c = 0; c < query.caps.size(); ++c) {
+                tables.tp[cell * query.caps.size() + c] = stretch(c).count(&Verdict::tp);
+            }
+            const std::int64_t annotations = query.annotations[cell];
+            if (annotations > 0 && annotations != std::exchange(needed_of, annotations)) {
+                for (std::size_t r = 0; r < recalls; ++r)
+                    needed[r] = needed_for(query.recalls[r], annotations);
+            }
+            for (std::size_t c = 0; c < query.sampled_caps.size(); ++c) {
+                const std::size_t first = (cell * query.sampled_caps.size() + c) * recalls;
+                if (annotations <= 0) {
+                    std::fill_n(tables.precision + first, recalls, -1.0);
+                    if (tables.score) std::fill_n(tables.score + first, recalls, -1.0);
+                    continue;
+                }
+                sample(stretch(query.caps.size() + c), needed, tables.precision + first,
+                       position.data());
+                for (std::size_t r = 0; tables.score && r < recalls; ++r) {
+                    tables.score[first + r] =
+                        position[r] < 0 ? 0 : value_at(query.score, ranking.rows[position[r]]);
+                }
+            }
+        }
+    });
+}
+
+}  // namespace boxeval

@@ -1,0 +1,250 @@
+"""Refuses annotations and predictions that cannot be meant for each other.
+
+The evidence of several batches adds up, so that a stream is judged as a whole.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.arrays import Integers
+from boxeval.boxes import Boxes
+from boxeval.errors import InputError
+from boxeval.ids import Id, Ids
+from boxeval.pairing import Pairing
+from boxeval.scaling import LARGEST_NORMALIZED, SIZES_REMEDY
+
+_OVERRIDE = "If the input is right as it is, set check=False."
+
+
+@dataclass(frozen=True)
+class Census:
+    """What one side's boxes add up to."""
+
+    boxes: int = 0
+    pixel_like: int = 0
+    extent: float = 0.0
+    fractional: bool = False
+    units_stated: bool = False
+    scored: bool = False
+    has_real_scores: bool = False
+    base_is_open: bool = False
+    first_frame: Id | None = None
+    labels: frozenset[Id] = frozenset()
+    sequences: frozenset[Id] = frozenset()
+
+    def __add__(self, other: Census) -> Census:
+        firsts = [frame for frame in (self.first_frame, other.first_frame) if frame is not None]
+        return Census(
+            self.boxes + other.boxes,
+            self.pixel_like + other.pixel_like,
+            max(self.extent, other.extent),
+            self.fractional or other.fractional,
+            self.units_stated or other.units_stated,
+            self.scored or other.scored,
+            self.has_real_scores or other.has_real_scores,
+            self.base_is_open or other.base_is_open,
+            min(firsts, key=_sort_key, default=None),
+            self.labels | other.labels,
+            self.sequences | other.sequences,
+        )
+
+    @property
+    def looks_normalized(self) -> bool:
+        return self.extent <= LARGEST_NORMALIZED and self.fractional and not self.units_stated
+
+
+@dataclass(frozen=True)
+class Evidence:
+    annotations: Census = Census()
+    predictions: Census = Census()
+    frames: int = 0
+    frames_meet: bool = False
+    labels_listed: bool = False
+    one_sided: dict[str, tuple[str, frozenset[Id]]] = field(default_factory=dict)
+
+    def __add__(self, other: Evidence) -> Evidence:
+        one_sided = dict(self.one_sided)
+        for what, (side, ids) in other.one_sided.items():
+            one_sided[what] = (side, ids | one_sided.get(what, (side, ids))[1])
+        return Evidence(
+            self.annotations + other.annotations,
+            self.predictions + other.predictions,
+            self.frames + other.frames,
+            self.frames_meet or other.frames_meet,
+            self.labels_listed or other.labels_listed,
+            one_sided,
+        )
+
+
+def gather_evidence(pairing: Pairing, *, check: bool) -> Evidence:
+    """Sums up a batch. A prediction that the annotations' own lists rule out is refused here."""
+    if not check:
+        return Evidence(one_sided=pairing.one_sided)
+    a, p, frames = pairing.annotations, pairing.predictions, pairing.frames
+    a_frames, p_frames = (
+        np.diff(starts) > 0 if frames.shared < len(frames) else slice(None)
+        for starts in (frames.annotation_starts, frames.prediction_starts)
+    )
+    _require_same_length(a, p)
+    _require_listed("image", a, a.frame_ids, frames.frame[p_frames])
+    _require_listed("class", a, a.label_ids, pairing.labels_used[1])
+    return Evidence(
+        _census(a, frames, a_frames, pairing.labels_used[0]),
+        _census(p, frames, p_frames, pairing.labels_used[1]),
+        len(frames),
+        frames.shared > 0
+        or _lists_any(a.frame_ids, frames.frame[p_frames])
+        or _lists_any(p.frame_ids, frames.frame[a_frames]),
+        _lists_any(a.label_ids, pairing.labels_used[1]),
+        pairing.one_sided,
+    )
+
+
+def judge(evidence: Evidence) -> None:
+    """Raises for the likeliest cause, if the sides of a whole data set do not fit."""
+    for what, (side, ids) in evidence.one_sided.items():
+        if len(ids) > 1:
+            remedy = (
+                "set class_agnostic=True or label both"
+                if what == "label"
+                else f"give both their `{what}`"
+            )
+            raise InputError(
+                f"only the {side} have a {what} column, and it holds {_some(ids)}; {remedy}"
+            )
+    a, p = evidence.annotations, evidence.predictions
+    if not (a.boxes and p.boxes):
+        return
+    if a.has_real_scores and not p.scored:
+        raise InputError(
+            "the annotations have scores and the predictions have none, so the arguments are "
+            f"probably swapped: annotations come first. {_OVERRIDE}"
+        )
+    if a.sequences and a.sequences.isdisjoint(p.sequences):
+        raise InputError(
+            f"no sequence in common: annotations have {_some(a.sequences)} and predictions have "
+            f"{_some(p.sequences)}; name the files or sequences alike. {_OVERRIDE}"
+        )
+    if a.base_is_open and p.base_is_open and {a.first_frame, p.first_frame} == {0, 1}:
+        offset = 1 if p.first_frame == 0 else -1
+        raise InputError(
+            f"annotations count frames from {a.first_frame} and predictions from {p.first_frame}; "
+            f"read the predictions with frame_offset={offset} (--frame-offset {offset}) to line "
+            "them up, or with frame_offset=0 if they do already"
+        )
+    if not evidence.frames_meet:
+        raise InputError(
+            f"no frame in common: annotations start at {a.first_frame!r} and predictions at "
+            f"{p.first_frame!r}; check the ids or image names, or shift with frame_offset. {_OVERRIDE}"
+        )
+    # In a single frame, every label may simply be wrong.
+    if (
+        a.labels
+        and a.labels.isdisjoint(p.labels)
+        and evidence.frames > 1
+        and not evidence.labels_listed
+    ):
+        raise InputError(
+            f"no label in common: annotations have {_some(a.labels)} and predictions have "
+            f"{_some(p.labels)}; map them with relabel or names, or set class_agnostic=True. {_OVERRIDE}"
+        )
+    for name, small, large in (("annotations", a, p), ("predictions", p, a)):
+        if small.looks_normalized and 2 * large.pixel_like >= large.boxes:
+            raise InputError(
+                f"the {name} look normalised (no coordinate is above {small.extent:g}) and the other "
+                f"side is in pixels; scale them, or set normalized=True and {SIZES_REMEDY}. "
+                "If they are pixels, set normalized=False."
+            )
+
+
+def check_pairing(pairing: Pairing, *, check: bool) -> Evidence:
+    evidence = gather_evidence(pairing, check=check)
+    judge(evidence)
+    return evidence
+
+
+def _census(
+    boxes: Boxes, frames: _core.Frames, present: np.ndarray | slice, labels: Integers
+) -> Census:
+    def ids_of(ids: Ids | None, values: Integers) -> frozenset[Id]:
+        return frozenset(() if ids is None else ids.decode(values).tolist())
+
+    extent, score = boxes.survey.extent, boxes.score
+    numbers = frames.frame[present]
+    sequences = frames.sequence[present] if len(frames.sequence) else frames.sequence
+    first = None
+    if boxes.frame_ids is not None and len(numbers):
+        first = boxes.frame_ids.id_of(numbers.min() if len(sequences) else numbers[0])
+    return Census(
+        len(boxes),
+        boxes.survey.pixel_like,
+        extent,
+        extent <= LARGEST_NORMALIZED and bool((boxes.coordinates % 1).any()),
+        boxes.origin.normalized is False and boxes.origin.path is None,
+        score is not None and len(score) > 0 or boxes.origin.score_is_flag,
+        # A column of ones is a way to save annotations, not a sign of a detector.
+        score is not None
+        and not boxes.origin.score_is_flag
+        and len(score) > 0
+        and bool(score[0] != 1 or (score != 1).any()),
+        boxes.origin.base_is_open,
+        first,
+        ids_of(boxes.label_ids, labels),
+        ids_of(boxes.sequence_ids, _core.distinct(sequences, 0)),
+    )
+
+
+def _lists_any(ids: Ids | None, values: Integers) -> bool:
+    return (
+        ids is not None
+        and ids.known is not None
+        and bool((_core.positions(values, ids.known, 0) >= 0).any())
+    )
+
+
+def _require_same_length(annotations: Boxes, predictions: Boxes) -> None:
+    lengths = [
+        len(boxes.frame_ids.known)
+        for boxes in (annotations, predictions)
+        if boxes.origin.format == "frames"
+        and boxes.frame_ids is not None
+        and boxes.frame_ids.known is not None
+    ]
+    if len(lengths) == 2 and lengths[0] != lengths[1] and lengths[1] > 0:
+        raise InputError(
+            f"got {lengths[0]} frames of annotations and {lengths[1]} of predictions; frames without "
+            "ids pair by position, so both lists need an entry for every frame"
+        )
+
+
+def _require_listed(what: str, annotations: Boxes, ids: Ids | None, predicted: Integers) -> None:
+    if ids is None or ids.known is None or not ids.complete:
+        return
+    unlisted = predicted[_core.positions(predicted, ids.known, 0) < 0]
+    if not len(unlisted):
+        return
+    cause = "they may be for another data set or split"
+    if what == "class":
+        cause = "map them with relabel or names"
+        for offset in (1, -1) if ids.texts is None else ():
+            if (_core.positions(predicted + offset, ids.known, 0) >= 0).all():
+                cause = f"their classes are probably off by one: add an offset of {offset:+d} with relabel"
+                break
+    raise InputError(
+        f"predictions have {what} {_some(ids.decode(unlisted).tolist())}, which {annotations.describe('annotations')} "
+        f"do not list (they list {_some(ids.decode(ids.known).tolist())}); {cause}. {_OVERRIDE}"
+    )
+
+
+def _sort_key(key: Id) -> tuple[bool, Id]:
+    return isinstance(key, str), key
+
+
+def _some(ids: Collection[Id]) -> str:
+    shown = ", ".join(map(repr, sorted(ids, key=_sort_key)[:4])) or "none"
+    return shown if len(ids) <= 4 else f"{shown} and {len(ids) - 4:,} more"

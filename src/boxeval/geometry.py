@@ -1,0 +1,126 @@
+"""Areas, overlaps and the assignment solver."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from boxeval import _core, arrays
+from boxeval.arrays import BoxFormat, Floats, Integers, Reals
+from boxeval.errors import InputError, RowError, require_choice
+
+Metric: TypeAlias = Literal["iou", "giou", "diou", "ciou", "ioa"]
+ZeroDivision: TypeAlias = Literal["raise"] | float
+
+METRICS = ("iou", "giou", "diou", "ciou", "ioa")
+
+
+def box_area(box: Any, *, box_format: BoxFormat = "xyxy") -> float:
+    """The area of `[x_min, y_min, x_max, y_max]`."""
+    return _core.areas(_one_box("box", box, box_format), box_format).item()
+
+
+def intersection_area(a: Any, b: Any, *, box_format: BoxFormat = "xyxy") -> float:
+    """The area that two boxes share."""
+    (first,) = _core.corners(_one_box("a", a, box_format), box_format).tolist()
+    (second,) = _core.corners(_one_box("b", b, box_format), box_format).tolist()
+    width, height = (
+        max(0.0, min(first[axis + 2], second[axis + 2]) - max(first[axis], second[axis]))
+        for axis in (0, 1)
+    )
+    return float(width * height)
+
+
+def union_area(a: Any, b: Any, *, box_format: BoxFormat = "xyxy") -> float:
+    """The area that either of two boxes covers."""
+    shared = intersection_area(a, b, box_format=box_format)
+    return (box_area(a, box_format=box_format) + box_area(b, box_format=box_format)) - shared
+
+
+def box_iou(
+    a: Any, b: Any, *, box_format: BoxFormat = "xyxy", zero_division: ZeroDivision = "raise"
+) -> float:
+    """Intersection over union of two boxes.
+
+    Example:
+        >>> box_iou([2, 1, 6, 4], [4, 2, 8, 5])
+        0.2
+    """
+    first, second = _one_box("a", a, box_format), _one_box("b", b, box_format)
+    return pairwise_iou(first, second, box_format=box_format, zero_division=zero_division).item()
+
+
+def pairwise_iou(
+    annotation_boxes: Any,
+    prediction_boxes: Any,
+    *,
+    box_format: BoxFormat = "xyxy",
+    metric: Metric = "iou",
+    zero_division: ZeroDivision = "raise",
+) -> Floats:
+    """A float64 matrix with a row per annotation and a column per prediction.
+
+    Args:
+        annotation_boxes, prediction_boxes: N × 4 and M × 4, as lists, arrays or tensors.
+        metric: "ioa" is the intersection over the prediction's area.
+        zero_division: The value for a pair that has no area to divide by.
+
+    Example:
+        >>> pairwise_iou([[2, 1, 6, 4], [0, 0, 2, 2]], [[4, 2, 8, 5], [2, 1, 6, 4]]).tolist()
+        [[0.2, 1.0], [0.0, 0.0]]
+    """
+    matrix = _core.pairwise_iou(
+        annotation_boxes, prediction_boxes, box_format, metric, zero_division
+    )
+    if matrix is not None:
+        return matrix
+
+    annotations = arrays.box_array("annotation_boxes", annotation_boxes)
+    predictions = arrays.box_array("prediction_boxes", prediction_boxes)
+    if not (isinstance(zero_division, str) and zero_division == "raise"):
+        if not isinstance(zero_division, Real):
+            raise InputError(f"zero_division: got {zero_division!r}, expected 'raise' or a number")
+        zero_division = float(zero_division)
+    matrix = _core.pairwise_iou(annotations, predictions, box_format, metric, zero_division)
+    if matrix is not None:
+        return matrix
+
+    require_choice("metric", metric, METRICS)
+    arrays.check_boxes("annotation_boxes", annotations, box_format)
+    arrays.check_boxes("prediction_boxes", predictions, box_format)
+    empty = f"prediction row {_core.areas(predictions, box_format).argmin()}"
+    if metric != "ioa":
+        empty = f"annotation row {_core.areas(annotations, box_format).argmin()} and {empty}"
+    raise InputError(
+        f"{empty}: got zero area, so {metric} is undefined; set zero_division to the value to use"
+    )
+
+
+def linear_sum_assignment(cost_matrix: Any, maximize: bool = False) -> tuple[Integers, Integers]:
+    """The rows, in rising order, and their columns in the assignment of least total cost.
+
+    It stands in for `scipy.optimize.linear_sum_assignment`, down to the choice among ties.
+    """
+    pairs = _core.linear_sum_assignment(cost_matrix, maximize)
+    if pairs is None:
+        costs = arrays.to_numpy("cost_matrix", cost_matrix)
+        if costs.dtype == object and costs is not cost_matrix:
+            costs = arrays.real_array("cost_matrix", costs)
+        costs = arrays.contiguous(costs.astype(np.float64, casting="safe", copy=False), np.float64)
+        pairs = _core.linear_sum_assignment(costs, bool(maximize))
+        if pairs is None:
+            raise InputError(f"expected a matrix (2-D array), got a {costs.ndim} array")
+    return pairs
+
+
+def _one_box(name: str, box: Any, box_format: str) -> Reals:
+    array = arrays.real_array(name, box)
+    if array.shape != (4,):
+        raise InputError(f"{name}: got shape {array.shape}, expected one box of four numbers")
+    try:
+        arrays.check_boxes(name, array[None], box_format)
+    except RowError as error:
+        raise InputError(f"{name}: {error.problem}") from None
+    return array[None]

@@ -1,0 +1,181 @@
+"""What became of each box under one matching rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.arrays import Flags, Floats, Integers, Positions
+from boxeval.counts import CountColumns
+from boxeval.ids import Ids
+from boxeval.pairing import Pairing
+from boxeval.settings import Settings
+from boxeval.tables import Columns, key_columns
+
+IOU_UNIT = 1 << _core.IOU_FRACTION_BITS
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Per-box results, by input row. Everything else is worked out on first use.
+
+    Attributes:
+        partner: For each prediction, its annotation's row; or -1 for a false positive, -2 if a
+            flagged annotation excuses it, -3 if `min_score` or `region` dropped it.
+        iou_sum: Over the true positives, as a whole number of 1 / IOU_UNIT, which adds up exactly.
+    """
+
+    pairing: Pairing
+    partner: Positions
+    tp: int
+    fp: int
+    fn: int
+    iou_sum: int
+
+    @property
+    def true_positive(self) -> Flags:
+        return self.partner >= 0
+
+    @property
+    def false_positive(self) -> Flags:
+        return np.equal(self.partner, _core.FALSE_POSITIVE)
+
+    @cached_property
+    def prediction_of(self) -> Positions:
+        """For each annotation, its prediction's row or -1."""
+        rows = np.flatnonzero(self.true_positive)
+        found = np.full(len(self.pairing.annotations), -1, np.int32)
+        found[self.partner[rows]] = rows
+        return found
+
+    @cached_property
+    def missed(self) -> Flags:
+        return (self.prediction_of < 0) & ~self.pairing.flagged()
+
+    @cached_property
+    def iou(self) -> Floats:
+        """For each prediction, its IoU with its partner or 0."""
+        return _core.partner_ious(*self.pairing.sides(), self.partner, self.pairing.threads)
+
+    def count_by(
+        self, of_annotation: Positions, of_prediction: Positions, groups: int
+    ) -> CountColumns:
+        """The counts of groups that never part a matched pair, given each row's group."""
+        flagged = self.pairing.flagged()
+        tp, fp, counted = _core.count_groups(
+            self.partner, of_prediction, flagged, of_annotation, groups, self.pairing.threads
+        )
+        return CountColumns(tp, fp, counted - tp)
+
+    def class_counts(self) -> CountColumns:
+        pairing = self.pairing
+        if len(pairing.classes) == 1:
+            return CountColumns(*np.array([[self.tp], [self.fp], [self.fn]]))
+        groups = pairing.class_of(pairing.annotations), pairing.class_of(pairing.predictions)
+        return self.count_by(*groups, len(pairing.classes))
+
+    @cached_property
+    def frame_counts(self) -> CountColumns:
+        """In the order of `pairing.frame_index`."""
+        index = self.pairing.frame_index
+        return self.count_by(index.of_annotation, index.of_prediction, len(index.frame))
+
+    def sequence_counts(self) -> tuple[Integers, CountColumns]:
+        pairing = self.pairing
+        if pairing.annotations.sequence_ids is None:
+            return np.zeros(1, np.int64), CountColumns(*np.array([[self.tp], [self.fp], [self.fn]]))
+        sequence = pairing.frames.sequence
+        firsts = np.flatnonzero(np.r_[True, sequence[1:] != sequence[:-1]][: len(sequence)])
+        return sequence[firsts], CountColumns(
+            *(np.add.reduceat(column, firsts) for column in self.frame_counts)
+        )
+
+    def per_class(self) -> Columns:
+        return (
+            key_columns("label", self.pairing.class_ids, self.pairing.classes)
+            | self.class_counts().figures()
+        )
+
+    def per_sequence(self) -> Columns:
+        values, counts = self.sequence_counts()
+        return (
+            key_columns("sequence", self.pairing.annotations.sequence_ids, values)
+            | counts.figures()
+        )
+
+    def per_frame(self) -> Columns:
+        index, boxes = self.pairing.frame_index, self.pairing.annotations
+        keys = (
+            {}
+            if index.sequence is None
+            else key_columns("sequence", boxes.sequence_ids, index.sequence)
+        )
+        return (
+            keys | key_columns("frame", boxes.frame_ids, index.frame) | self.frame_counts.figures()
+        )
+
+    def matches(self) -> Columns:
+        boxes, score = self.pairing.annotations, self.pairing.predictions.score
+        annotation_rows = np.flatnonzero(self.prediction_of >= 0)
+        prediction_rows = self.prediction_of[annotation_rows].astype(np.int64)
+        ids = {"sequence": boxes.sequence_ids, "frame": boxes.frame_ids, "label": boxes.label_ids}
+        return {
+            **{
+                name: Ids(column.values[annotation_rows], column.texts)
+                for name, column in ids.items()
+                if column is not None
+            },
+            "annotation_row": annotation_rows,
+            "prediction_row": prediction_rows,
+            "iou": self.iou[prediction_rows],
+            **({} if score is None else {"score": score[prediction_rows].astype(np.float64)}),
+        }
+
+
+def find_outcomes(pairing: Pairing, settings: Settings) -> Outcomes:
+    """Matches every frame."""
+    if settings.rule == "greedy":
+        pairing.scores("rule='greedy'")
+    dropped = pairing.dropped(settings)
+    if settings.backend != "native":
+        return _find_by_reference(pairing, settings, dropped)
+    annotations, predictions = pairing.sides(scored=settings.rule == "greedy")
+    found = _core.match_frames(
+        pairing.frames,
+        annotations,
+        predictions._replace(dropped=dropped),
+        settings.rule,
+        settings.min_iou,
+        pairing.threads,
+    )
+    return Outcomes(pairing, *found)
+
+
+def _find_by_reference(pairing: Pairing, settings: Settings, dropped: Flags | None) -> Outcomes:
+    from boxeval import reference
+
+    backend = reference.backend_named(settings.backend)
+    partner = np.full(len(pairing.predictions), _core.DROPPED, np.int32)
+    iou = np.zeros(len(partner))
+    tp = fp = fn = iou_sum = 0
+    for annotations, predictions in reference.group_boxes(
+        pairing.annotations, pairing.predictions
+    ).values():
+        kept = [box for box in predictions if dropped is None or not dropped[box.row]]
+        result = reference.judge_boxes(annotations, kept, settings.rule, settings.min_iou, backend)
+        partner[[box.row for box in kept]] = _core.EXCUSED
+        partner[[box.row for box in result.false_positives]] = _core.FALSE_POSITIVE
+        for annotation, prediction, overlap in result.pairs:
+            partner[prediction.row], iou[prediction.row] = annotation.row, overlap
+            iou_sum += int(overlap * IOU_UNIT)
+        tp, fp, fn = (
+            tp + len(result.pairs),
+            fp + len(result.false_positives),
+            fn + len(result.misses),
+        )
+    outcomes = Outcomes(pairing, partner, tp, fp, fn, iou_sum)
+    vars(outcomes)["iou"] = iou
+    return outcomes

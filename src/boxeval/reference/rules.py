@@ -1,0 +1,95 @@
+"""The three matching rules, within one frame and label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from boxeval.reference.assignment import Matrix
+from boxeval.reference.backends import PYTHON, Backend
+from boxeval.reference.geometry import Box, ioa, iou
+
+
+class Pair(NamedTuple):
+    annotation: int
+    prediction: int
+    iou: float
+
+
+class Judgement(NamedTuple):
+    pairs: list[tuple[Box, Box, float]]
+    false_positives: list[Box]
+    misses: list[Box]
+
+
+def threshold_of(min_iou: float) -> float:
+    """1 is read as a little less, so that rounding cannot reject identical boxes."""
+    return min(min_iou, 1 - 1e-10)
+
+
+def weights_for(rule: str, ious: Matrix, min_iou: float) -> Matrix:
+    """What an assignment rule maximises. Under "gated", a forbidden pair is worth nothing."""
+    floor = threshold_of(min_iou) if rule == "gated" else 0.0
+    return [[value if value >= floor else 0.0 for value in row] for row in ious]
+
+
+def match_boxes(
+    annotations: Sequence[Box],
+    predictions: Sequence[Box],
+    rule: str = "hungarian",
+    min_iou: float = 0.5,
+    backend: Backend = PYTHON,
+) -> list[Pair]:
+    """The accepted pairs as positions in the two lists, by annotation."""
+    ious = backend.iou_matrix(annotations, predictions)
+    threshold = threshold_of(min_iou)
+    if rule == "greedy":
+        chosen = _take_greedily(ious, predictions, threshold)
+    else:
+        chosen = backend.assign(weights_for(rule, ious, min_iou))
+    return [Pair(a, p, ious[a][p]) for a, p in sorted(chosen) if ious[a][p] >= threshold]
+
+
+def _take_greedily(
+    ious: Matrix, predictions: Sequence[Box], threshold: float
+) -> list[tuple[int, int]]:
+    taken: dict[int, int] = {}
+    for p in sorted(range(len(predictions)), key=lambda p: -predictions[p].score):
+        best, best_iou = None, threshold
+        for a, row in enumerate(ious):
+            if a not in taken and row[p] >= best_iou:
+                best, best_iou = a, row[p]
+        if best is not None:
+            taken[best] = p
+    return list(taken.items())
+
+
+def is_excused(prediction: Box, annotations: Sequence[Box], min_iou: float) -> bool:
+    """Whether a prediction that is left over counts as neither true nor false."""
+    return prediction.ignore or any(
+        (ioa if annotation.crowd else iou)(annotation, prediction) >= threshold_of(min_iou)
+        for annotation in annotations
+        if annotation.crowd or annotation.ignore
+    )
+
+
+def judge_boxes(
+    annotations: Sequence[Box],
+    predictions: Sequence[Box],
+    rule: str = "hungarian",
+    min_iou: float = 0.5,
+    backend: Backend = PYTHON,
+) -> Judgement:
+    """Matches the annotations that count, and then lets the flagged ones excuse what is left."""
+    counted = [box for box in annotations if not (box.ignore or box.crowd)]
+    pairs = match_boxes(counted, predictions, rule, min_iou, backend)
+    found, used = {pair.annotation for pair in pairs}, {pair.prediction for pair in pairs}
+    return Judgement(
+        [(counted[a], predictions[p], overlap) for a, p, overlap in pairs],
+        [
+            box
+            for p, box in enumerate(predictions)
+            if p not in used and not is_excused(box, annotations, min_iou)
+        ],
+        [box for a, box in enumerate(counted) if a not in found],
+    )

@@ -1,0 +1,274 @@
+"""`verify`: the core against a reference backend, on the user's own data."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from boxeval import _core, reference
+from boxeval.checks import gather_evidence
+from boxeval.display import Displayed
+from boxeval.errors import InputError, require_choice, require_count
+from boxeval.ids import Id
+from boxeval.inputs import BoxesLike, checked_pairing
+from boxeval.mean_ap import judge_for, mean_ap_of, pair_for
+from boxeval.outcomes import Outcomes, find_outcomes
+from boxeval.pairing import Pairing
+from boxeval.protocols import OVERRIDES, Protocol, make_protocol
+from boxeval.reference import Box
+from boxeval.reference.curves import by_falling_score
+from boxeval.reference.grouping import Key
+from boxeval.reference.protocols import within
+from boxeval.reference.rules import is_excused
+from boxeval.reference.ties import TOLERANCE, could_be_accepted, has_tie
+from boxeval.settings import Backend, Settings, thread_count
+from boxeval.verdicts import Verdicts
+
+TIE = "tie"
+# The group in which the backends differ, or None for the totals; and what differs, or TIE.
+Finding = tuple[Key | None, str]
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A disagreement, with the corners of the boxes concerned and the predictions' scores."""
+
+    problem: str
+    sequence: Id | None = None
+    frame: Id | None = None
+    label: Id | None = None
+    annotations: tuple[tuple[float, ...], ...] = ()
+    predictions: tuple[tuple[float, ...], ...] = ()
+    scores: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Displayed):
+    """`ties` counts the frames in which the two chose different assignments of the same total."""
+
+    frames_checked: int
+    ties: int
+    mismatches: tuple[Mismatch, ...]
+    settings: Settings
+    protocol: Protocol | None
+
+    @property
+    def ok(self) -> bool:
+        return not self.mismatches
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "frames_checked": self.frames_checked,
+            "ties": self.ties,
+            "mismatches": [asdict(mismatch) for mismatch in self.mismatches],
+            "settings": self.settings.to_dict(),
+            "protocol": None if self.protocol is None else self.protocol.to_dict(),
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"Verification(ok={self.ok}, frames_checked={self.frames_checked}, ties={self.ties}, "
+            f"mismatches={len(self.mismatches)}, {self.settings.describe()})"
+        )
+
+
+def verify(
+    annotations: BoxesLike,
+    predictions: BoxesLike,
+    *,
+    backend: Backend = "scipy",
+    sample: int | None = 10_000,
+    seed: int = 0,
+    protocol: str | Protocol | None = None,
+    threads: int | None = None,
+    check: bool = True,
+    **settings: Any,
+) -> Verification:
+    """Runs frames through the core and through "scipy" or "python", and compares.
+
+    Args:
+        sample: How many frames to draw; None takes all.
+        protocol: Checks that protocol's verdicts and mAP, instead of `evaluate`'s matches.
+        **settings: Those of `evaluate`, or with a protocol those of `mean_average_precision`.
+    """
+    require_choice("backend", backend, ("scipy", "python"))
+    sample = None if sample is None else require_count("sample", sample)
+    chosen = None
+    if protocol is not None:
+        chosen = make_protocol(
+            protocol, {name: settings.pop(name) for name in OVERRIDES if name in settings}
+        )
+        settings |= {"rule": chosen.rule, "min_iou": chosen.min_iou[0]}
+    if unknown := settings.keys() - {each.name for each in fields(Settings)}:
+        raise InputError(f"got the unknown setting {min(unknown)!r}")
+    theirs = Settings(**settings, backend=backend)
+    if chosen is None:
+        pairing = checked_pairing(annotations, predictions, theirs, threads, check)
+    else:
+        pairing = pair_for(chosen, annotations, predictions, theirs, thread_count(threads))
+        judge_for(chosen, gather_evidence(pairing, check=check))
+
+    index = pairing.frame_index
+    frames = len(index.frame)
+    if sample is not None and sample < frames:
+        drawn = np.zeros(frames, np.bool_)
+        drawn[np.random.default_rng(seed).choice(frames, sample, replace=False)] = True
+        pairing, frames = (
+            pairing.subset(drawn[index.of_annotation], drawn[index.of_prediction]),
+            sample,
+        )
+    findings = list(
+        _compare_matches(pairing, theirs)
+        if chosen is None
+        else _compare_ap(pairing, chosen, theirs)
+    )
+    ties = {key[:2] for key, problem in findings if key is not None and problem == TIE}
+    faults = [finding for finding in findings if finding[1] != TIE]
+    return Verification(frames, len(ties), _mismatches(faults, pairing), theirs, chosen)
+
+
+def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
+    ours, theirs = (
+        find_outcomes(pairing, replace(settings, backend="native")),
+        find_outcomes(pairing, settings),
+    )
+    recount = (int(mask.sum()) for mask in (ours.true_positive, ours.false_positive, ours.missed))
+    if (ours.tp, ours.fp, ours.fn) != tuple(recount):
+        yield None, "the core's totals differ from its own matches"
+    differs = (ours.partner != theirs.partner) | (ours.iou != theirs.iou)
+    if not differs.any():
+        if ours.iou_sum != theirs.iou_sum:
+            yield None, "the sums of the matched IoUs differ"
+        return
+    for key, (annotations, predictions) in reference.group_boxes(
+        pairing.annotations, pairing.predictions
+    ).items():
+        rows = [box.row for box in predictions]
+        if differs[rows].any():
+            kept = [box for box in predictions if theirs.partner[box.row] != _core.DROPPED]
+            same_kept = len(kept) == np.count_nonzero(ours.partner[rows] != _core.DROPPED)
+            tied = (
+                same_kept
+                and settings.rule != "greedy"
+                and _is_tie(ours, annotations, kept, settings)
+            )
+            partners = f"the core's partners are {ours.partner[rows].tolist()}, the reference's {theirs.partner[rows].tolist()}"
+            yield (
+                key,
+                TIE
+                if tied
+                else f"{partners}; their IoUs {ours.iou[rows].tolist()} and {theirs.iou[rows].tolist()}",
+            )
+
+
+def _is_tie(
+    ours: Outcomes, annotations: list[Box], predictions: list[Box], settings: Settings
+) -> bool:
+    counted = [box for box in annotations if not (box.ignore or box.crowd)]
+    place_of = {box.row: place for place, box in enumerate(counted)}
+    pairs = []
+    for place, box in enumerate(predictions):
+        partner = int(ours.partner[box.row])
+        left_over = (
+            _core.EXCUSED
+            if is_excused(box, annotations, settings.min_iou)
+            else _core.FALSE_POSITIVE
+        )
+        if partner in place_of and ours.iou[box.row] == reference.iou(
+            counted[place_of[partner]], box
+        ):
+            pairs.append((place_of[partner], place))
+        elif partner != left_over:
+            return False
+    backend = reference.backend_named(settings.backend)
+    return could_be_accepted(pairs, counted, predictions, settings.rule, settings.min_iou, backend)
+
+
+def _compare_ap(pairing: Pairing, protocol: Protocol, settings: Settings) -> Iterator[Finding]:
+    pairing = pairing.filtered(settings)
+    settings = replace(settings, min_score=None, region=None)
+    with warnings.catch_warnings(action="ignore"):
+        ours, theirs = (
+            mean_ap_of(pairing, protocol, replace(settings, backend=name))
+            for name in ("native", settings.backend)
+        )
+    first, second = ours.scores.curves.verdicts, theirs.scores.curves.verdicts
+    judged = second.prediction_class >= 0
+    differs = [
+        judged & (one != other).any(axis=1)
+        for one, other in zip(first.judged, second.judged, strict=True)
+    ]
+    if not np.any(differs):
+        if not np.allclose(ours.stats, theirs.stats, rtol=0, atol=TOLERANCE):
+            yield (
+                None,
+                f"the core's stats are {ours.stats.tolist()}, the reference's {theirs.stats.tolist()}",
+            )
+        return
+    for key, (annotations, predictions) in reference.group_boxes(
+        pairing.annotations, pairing.predictions
+    ).items():
+        rows = [box.row for box in predictions]
+        for number in (number for number, wrong in enumerate(differs) if wrong[rows].any()):
+            tied = protocol.rule != "greedy" and _steps_are_tied(
+                first, second, number, annotations, predictions, protocol, settings
+            )
+            yield (
+                key,
+                TIE
+                if tied
+                else f"the core's verdicts are {first.judged[number][rows].tolist()}, the reference's {second.judged[number][rows].tolist()}",
+            )
+
+
+def _steps_are_tied(
+    ours: Verdicts,
+    theirs: Verdicts,
+    number: int,
+    annotations: list[Box],
+    predictions: list[Box],
+    protocol: Protocol,
+    settings: Settings,
+) -> bool:
+    """Whether the running counts differ only where the best assignment is not unique."""
+    ((sizes, min_iou),) = protocol.passes()[number]
+    counted = [box for box in within(sizes, annotations) if not (box.ignore or box.crowd)]
+    ranked = by_falling_score(predictions)
+    rows = [box.row for box in ranked]
+    gaps = np.cumsum(ours.judged[number][rows] - theirs.judged[number][rows], axis=0).any(axis=1)
+    backend = reference.backend_named(settings.backend)
+    return all(
+        has_tie(counted, ranked[: last + 1], protocol.rule, min_iou, backend)
+        for last in np.flatnonzero(gaps)
+    )
+
+
+def _mismatches(faults: list[Finding], pairing: Pairing) -> tuple[Mismatch, ...]:
+    truths = pairing.annotations
+    groups = reference.group_boxes(truths, pairing.predictions) if faults else {}
+
+    def describe(key: Key | None, problem: str) -> Mismatch:
+        if key is None:
+            return Mismatch(problem)
+        columns = truths.sequence_ids, truths.frame_ids, truths.label_ids
+        sequence, frame, label = (
+            None if ids is None else ids.id_of(value)
+            for ids, value in zip(columns, key, strict=True)
+        )
+        annotations, predictions = (tuple(box[:4] for box in side) for side in groups[key])
+        return Mismatch(
+            problem,
+            sequence,
+            frame,
+            label,
+            annotations,
+            predictions,
+            tuple(box.score for box in groups[key][1]),
+        )
+
+    return tuple(describe(*fault) for fault in faults)
