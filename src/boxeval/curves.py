@@ -208,8 +208,9 @@ def find_class(label: Id | None, ids: Ids | None, classes: Integers) -> int:
     if ids is None:
         raise InputError(f"label: got {label!r}, but labels are absent or disregarded")
     keys, names = ids.decode(classes).tolist(), ids.names_of(classes)
+    choices: list[Any]
     for choices in (keys, names):
-        if label in choices:
+        if label is not None and label in choices:
             return int(choices.index(label))
     raise InputError(
         f"label: got {label!r}, expected one of {keys[:10]}{' ...' * (len(keys) > 10)}"

@@ -167,7 +167,9 @@ def _from_objects(name: str, objects: list[Any]) -> Ids:
 def _is_exact_integer(item: Any) -> bool:
     if isinstance(item, Integral):
         return bool(_INT64.min <= int(item) <= _INT64.max)
-    return isinstance(item, float | np.floating) and abs(item) < 2**53 and item == int(item)
+    if not isinstance(item, float | np.floating):
+        return False
+    return float(item).is_integer() and abs(float(item)) < 2**53
 
 
 def _from_arrow(name: str, values: Any) -> Ids:

@@ -76,6 +76,14 @@ class Protocol:
         at_once = 1 if self.matching == "exact" else 64
         return [settings[first : first + at_once] for first in range(0, len(settings), at_once)]
 
+    def describe(self) -> str:
+        low, high = min(self.min_iou), max(self.min_iou)
+        thresholds = (
+            f"{low:g}" if low == high else f"{low:g} to {high:g} ({len(self.min_iou)} thresholds)"
+        )
+        cap = "no cap" if self.main_cap == NO_CAP else f"at most {self.main_cap} predictions"
+        return f"protocol {self.name}: rule {self.rule}, min_iou {thresholds}, {self.method}, {cap}"
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {
             "min_iou": list(self.min_iou),

@@ -26,7 +26,8 @@ def best_assignment(weights: Matrix) -> list[tuple[int, int]]:
     column_of: dict[int, int] = {}
     for root in range(rows):
         # Grow a tree of pairs without slack from the new row until it reaches a free column.
-        tree_rows, tree_columns = [root], []
+        tree_rows = [root]
+        tree_columns: list[int] = []
         slack = dict.fromkeys(range(columns), math.inf)
         reached_from: dict[int, int] = {}
         while True:

@@ -54,7 +54,7 @@ def walk(
     # pycocotools guards its division this way, and the last bit shows it.
     guard = sys.float_info.epsilon if not exact and protocol.method == "101_point" else 0.0
     tp = fp = 0
-    points = []
+    points: list[Point] = []
     for place, (score, more_tp, more_fp) in enumerate(steps):
         tp, fp = tp + more_tp, fp + more_fp
         tie_goes_on = exact and place + 1 < len(steps) and steps[place + 1][0] == score

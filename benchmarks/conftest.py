@@ -1,0 +1,143 @@
+"""Every benchmark times boxeval and its peers on one row of work. The summary gives the ratios.
+
+pytest benchmarks            all rows
+pytest benchmarks -k court   some
+"""
+
+import functools
+import json
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+import workloads
+
+OURS = "boxeval"
+SEED = 1
+
+_rows = defaultdict(dict)
+_notes = []
+
+
+@pytest.fixture
+def race(benchmark):
+    """race(row, entrant, function) times one entrant, and gives the function's result.
+
+    A quick function is calibrated by pytest-benchmark. With `rounds` it runs that many times.
+    """
+
+    def run(row, entrant, function, *, rounds=None):
+        benchmark.group, benchmark.name = row, entrant
+        result = (
+            benchmark(function) if rounds is None else benchmark.pedantic(function, rounds=rounds)
+        )
+        _rows[row][entrant] = benchmark.stats.stats.median, None
+        return result
+
+    return run
+
+
+@pytest.fixture
+def race_process():
+    """Like `race`, for a script in fresh processes, with peak memory.
+
+    `setup` (imports) is not timed and `script` is. What the script assigns to `result` comes back.
+    """
+
+    def run(row, entrant, setup, script, *, rounds=3):
+        runs = sorted((run_script(setup, script) for _ in range(rounds)), key=lambda run: run[0])
+        seconds, megabytes, result = runs[len(runs) // 2]
+        _rows[row][entrant] = seconds, megabytes
+        return result
+
+    return run
+
+
+@pytest.fixture
+def note():
+    """Adds a measured figure that is no race to the summary."""
+    return _notes.append
+
+
+def run_script(setup, script):
+    """Seconds, peak megabytes and the result."""
+    program = f"""
+import json as _json, time as _time
+{setup}
+result, _start = None, _time.perf_counter()
+{script}
+_seconds = _time.perf_counter() - _start
+_peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print()
+print(_json.dumps([_seconds, int(_peak.split()[1]) / 1024, result]))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, cwd=Path(__file__).parent
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+@pytest.fixture(scope="session")
+def workload():
+    """workload(name, frames=None) gives the two dicts of columns."""
+
+    @functools.lru_cache(maxsize=2)
+    def make(name, frames=None):
+        return getattr(workloads, name)(**({} if frames is None else {"frames": frames}), seed=SEED)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def coco_files(request, workload):
+    """coco_files(name) gives the paths of a workload as COCO JSON. pytest's cache keeps them."""
+
+    def make(name, frames=None):
+        folder = request.config.cache.mkdir(f"{name}-{frames}-{SEED}")
+        if not (folder / "done").exists():
+            workloads.write_coco(
+                *workload(name, frames), folder, outline_points=28 if name == "coco" else 0
+            )
+            (folder / "done").touch()
+        return str(folder / "annotations.json"), str(folder / "predictions.json")
+
+    return make
+
+
+def _duration(seconds):
+    scale, unit = next(
+        (s, u)
+        for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, ""))
+        if seconds >= s or u == "µs"
+    )
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    write = terminalreporter.write_line
+    terminalreporter.section("boxeval against the fastest peer (medians)")
+    write("| Work | boxeval | Fastest peer | Ratio |\n|---|---|---|---|")
+    for row, entrants in _rows.items():
+        shown = {
+            name: _duration(seconds) + ("" if megabytes is None else f", {megabytes:.0f} MB")
+            for name, (seconds, megabytes) in entrants.items()
+        }
+        peer = min(
+            (name for name in entrants if name != OURS),
+            key=lambda name: entrants[name][0],
+            default=None,
+        )
+        if OURS in entrants and peer is not None:
+            write(
+                f"| {row} | {shown[OURS]} | {peer} {shown[peer]} | {entrants[peer][0] / entrants[OURS][0]:.1f}× |"
+            )
+        else:
+            write(
+                f"| {row} | {shown.get(OURS, '')} | {f'{peer} {shown[peer]}' if peer else ''} | |"
+            )
+    for line in _notes:
+        write(line)

@@ -1,0 +1,3 @@
+from boxeval.cli import main
+
+main()
