@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -10,13 +11,13 @@
 namespace boxeval::json {
 
 // Runs produce(task, worker, slot) in parallel, and consume(task, slot) one at a time in task
-// order until it returns false. Only a few slots exist, and they are reused. Whichever worker
+// order until it returns false. Slots are made as needed, and reused. Whichever worker
 // finds the next slot ready consumes it, so none waits for its turn.
 template <class Slot, class Produce, class Consume>
 void in_order(std::size_t tasks, int workers, Produce&& produce, Consume&& consume) {
-    const std::size_t window = workers == 1 ? 1 : 4 * workers;
-    std::vector<Slot> slots(window);
-    std::vector<bool> ready(window);
+    // Wide enough for the others to go on while one worker has lost its core for a time slice.
+    const std::size_t window = 64 + 2 * workers;
+    std::vector<std::unique_ptr<Slot>> ready(window), spare;
     std::mutex mutex;
     std::condition_variable advanced;
     std::size_t consumed = 0;
@@ -32,18 +33,21 @@ void in_order(std::size_t tasks, int workers, Produce&& produce, Consume&& consu
             lock.lock();
         }
         if (stopped) return;
+        if (spare.empty()) spare.push_back(std::make_unique<Slot>());
+        std::unique_ptr<Slot> slot = std::move(spare.back());
+        spare.pop_back();
         lock.unlock();
-        produce(task, worker, slots[task % window]);
+        produce(task, worker, *slot);
         lock.lock();
-        ready[task % window] = true;
+        ready[task % window] = std::move(slot);
         if (consuming) return;
         consuming = true;
         while (!stopped && ready[consumed % window]) {
             lock.unlock();
-            const bool wants_more = consume(consumed, slots[consumed % window]);
+            const bool wants_more = consume(consumed, *ready[consumed % window]);
             lock.lock();
             stopped = !wants_more;
-            ready[consumed++ % window] = false;
+            spare.push_back(std::move(ready[consumed++ % window]));
             advanced.notify_all();
         }
         consuming = false;

@@ -60,6 +60,7 @@ class ListReader {
         read_exactly(start_ + options_.piece_bytes / 8);
         if (!ended_ && scanner.take('{') && scanner.next() == '"') {
             first_key_ = '"' + scanner.key();
+            reach_ = 2 * options_.piece_bytes + 4 * (next_ - start_) / table_.rows;
             read_in_parallel();
         }
         read_exactly(nowhere);
@@ -85,10 +86,10 @@ class ListReader {
 
     // From the first guess in the span at `offset` to the first guess after it.
     bool parse_guessed(std::size_t offset, Worker& worker, Piece& piece) const {
-        const std::size_t span = options_.piece_bytes, longest = 64 * span;
+        const std::size_t span = options_.piece_bytes;
         std::size_t size = 0, first = nowhere, last = nowhere;
         for (std::size_t extra = span / 32 + 1; last == nowhere; extra *= 4) {
-            if (size > longest || offset + size == file_.size()) return false;
+            if (size > reach_ || offset + size == file_.size()) return false;
             char* text = at_least(worker.text, span + extra + Tokenizer::padding);
             size += file_.read(offset + size, span + extra - size, text + size);
             first = guess_separator({text, size}, 0, span, first_key_);
@@ -158,6 +159,7 @@ class ListReader {
     std::size_t next_;  // The '[', ',' or ']' that follows the records read so far.
     bool ended_ = false;
     std::string first_key_;  // Tells records from the objects nested in them, most of the time.
+    std::size_t reach_ = 0;  // How far to look for a piece's end; the list's last piece has none.
     Worker own_;
     Piece exact_;
 };
