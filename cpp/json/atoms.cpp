@@ -11,7 +11,11 @@ namespace numbers = simdjson::builtin::numberparsing;
 bool is_number(std::string_view token) {
     const char* at = token.data();
     const char* const end = at + token.size();
-    const auto take = [&](char c) { return at != end && *at == c && (++at, true); };
+    const auto take = [&](char c) {
+        const bool found = at != end && *at == c;
+        at += found;
+        return found;
+    };
     const auto take_digits = [&] {
         const char* const first = at;
         while (at != end && *at >= '0' && *at <= '9') ++at;

@@ -67,7 +67,7 @@ void read_document(const File& file, const Options& options, std::vector<List>& 
     } catch (const Fault& fault) {
         const std::string record =
             fault.record ? reader.current_list() + "[" + std::to_string(*fault.record) + "], " : "";
-        throw InputError(record + file.place(fault.offset) + ": " + fault.problem);
+        throw InputError(record + file.place(fault.offset) + ": " + fault.what());
     }
 }
 

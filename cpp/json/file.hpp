@@ -2,16 +2,19 @@
 
 #include <cstddef>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
 namespace boxeval::json {
 
 // Something wrong at a byte of the file. It becomes an `InputError` once its line is known.
-struct Fault {
+struct Fault : std::runtime_error {
+    Fault(std::size_t byte, const std::string& problem, std::optional<std::size_t> row = {})
+        : std::runtime_error(problem), offset(byte), record(row) {}
+
     std::size_t offset;
-    std::string problem;
-    std::optional<std::size_t> record = {};
+    std::optional<std::size_t> record;
 };
 
 // The start of a piece of the file's text, safe to show in a message.

@@ -3,6 +3,7 @@
 // brackets of the values that it skips.
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <span>
 
@@ -16,7 +17,7 @@ class dom_parser_implementation;
 namespace boxeval::json {
 
 // The text is not JSON. The `Scanner` can say where and why.
-struct Malformed {};
+struct Malformed : std::exception {};
 
 // After the last token comes an empty one that nothing accepts, so no read needs a bounds check.
 struct Tokens {

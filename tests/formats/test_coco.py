@@ -44,11 +44,13 @@ def test_annotations(read):
     assert (boxes.coordinates.tolist(), boxes.box_format) == ([A, B], "xywh")
     assert boxes.frame_names == {2: "b.jpg", 1: "a.jpg"}
     assert boxes.label_names == {1: "cat", 5: "café"}
-    assert boxes.frame_ids.complete and boxes.label_ids.complete
+    assert boxes.frame_ids.complete
+    assert boxes.label_ids.complete
     assert boxes.area.tolist() == [7.5, 600]
     assert (boxes.crowd.tolist(), boxes.ignore.tolist()) == ([True, False], [False, True])
     assert boxes.track.tolist() == [-1, 4]
-    assert boxes.score is None and boxes.origin.federation is None
+    assert boxes.score is None
+    assert boxes.origin.federation is None
     np.testing.assert_array_equal(boxes.origin.image_sizes, [[100, 80], [640, np.nan]])
     assert pickle.loads(pickle.dumps(boxes)).frame_names == boxes.frame_names
 
@@ -74,7 +76,9 @@ def test_results_bare_or_wrapped(read, key):
     results = [record(score=0.9, area=1, iscrowd=0), record(image_id=2**53 + 1, score=1)]
     boxes = read(results if key is None else {"images": [], key: results, "categories": None})
     assert (boxes.score.tolist(), boxes.frame.tolist()) == ([0.9, 1], [1, 2**53 + 1])
-    assert boxes.area is None and boxes.crowd is None and not boxes.frame_ids.complete
+    assert boxes.area is None
+    assert boxes.crowd is None
+    assert not boxes.frame_ids.complete
 
 
 def test_files_without_boxes(read):
@@ -114,7 +118,7 @@ def test_lvis(read):
             "not_exhaustive_category_ids": partial,
         }
 
-    images = [image(3, [], []), image(1, [5], [1]), image(2, [5, 1], [])]
+    images = [image(3, [], []), image(1, [5], [1]), image(2, [5, 99, 1], [])]
     categories = [{"id": 5, "name": "a", "frequency": "r"}, {"id": 1, "frequency": "f"}]
     boxes = read(dataset(record(), images=images, categories=categories))
     federation = boxes.origin.federation

@@ -13,6 +13,7 @@ import pytest
 from boxeval.errors import InputError
 from boxeval.formats.coco_columns import read_columns
 
+# Raise it for a longer run, as under the sanitizers.
 ROUNDS = int(os.environ.get("BOXEVAL_FUZZ_ROUNDS", "1"))
 PIECE_BYTES = (1, 7, 40, 150, 600, 4000, 0)
 # Text that looks like the boundary between two records, or like the end of a string or list.
@@ -137,7 +138,8 @@ def test_damaged_text_is_refused_or_read_as_json_reads_it(read, seed):
                 found = read(bytes(text), piece_bytes=piece_bytes, threads=rng.randint(1, 3))
             except InputError as error:
                 # Well-formed JSON is refused only for what a record holds.
-                assert document is None or any(f"got {key} " in str(error) for key in KEYS), error
+                if document is not None and not any(f"got {key} " in str(error) for key in KEYS):
+                    raise
                 outcomes.add("refused")
             else:
                 assert document is not None, text
@@ -259,8 +261,8 @@ def test_a_signal_ends_the_read(tmp_path, threads):
     path.write_text("[" + '{"a": 1},' * 2_000_000)
     before = signal.signal(signal.SIGVTALRM, interrupt)
     try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
         with pytest.raises(InterruptError) as caught:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
             read_columns(path, threads=threads, piece_bytes=4)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)

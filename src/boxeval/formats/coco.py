@@ -114,7 +114,7 @@ def _of_one_sort(records: Records, key: str, column: Column) -> Ids:
 def _texts(records: Records, key: str) -> Texts | None:
     """Each record's text, if all have one."""
     column = records.columns.get(key)
-    if column is None or column.texts is None or len(column.missing) or column.first_integer >= 0:
+    if column is None or column.texts is None or len(column.missing):
         return None
     is_in_order = len(column.texts) == records.rows
     return column.texts if is_in_order else column.texts.take(column.values)
@@ -248,7 +248,9 @@ def _federation(images: _Listing | None, categories: _Listing | None) -> Federat
         stands = np.zeros(records.rows, np.bool_)
         stands[images.rows] = True
         frames = records.columns["id"].values[column.owners]
-        return np.column_stack([frames, column.values])[stands[column.owners]]
+        # Subsets of LVIS keep the full lists, though they drop categories.
+        listed = np.isin(column.values, categories.records.columns["id"].values)
+        return np.column_stack([frames, column.values])[stands[column.owners] & listed]
 
     frequency = np.full(categories.records.rows, "", object)
     if (column := categories.records.columns.get("frequency")) and column.texts:
