@@ -17,6 +17,9 @@ void register_evaluation(nb::module_&);
 void register_protocols(nb::module_&);
 void register_coco_json(nb::module_);
 void register_adapters(nb::module_);
+void register_batches(nb::module_);
+void register_analysis(nb::module_);
+void register_dropin(nb::module_);
 }  // namespace boxeval
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
@@ -50,4 +53,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     register_protocols(module);
     register_coco_json(module.def_submodule("coco_json"));
     register_adapters(module.def_submodule("adapters"));
+    register_batches(module.def_submodule("batches"));
+    register_analysis(module.def_submodule("analysis"));
+    register_dropin(module.def_submodule("dropin"));
 }

@@ -8,6 +8,9 @@ from boxeval.matching import Match
 from boxeval.pairing import Side
 
 from . import adapters as adapters
+from . import batches as batches
+from . import analysis as analysis
+from . import dropin as dropin
 from . import coco_json as coco_json
 
 LARGEST_COORDINATE: float

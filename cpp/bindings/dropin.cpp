@@ -1,0 +1,7 @@
+#include "bindings/arrays.hpp"
+
+namespace boxeval {
+
+void register_dropin(nb::module_) {}
+
+}  // namespace boxeval
