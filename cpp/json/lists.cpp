@@ -57,7 +57,7 @@ class ListReader {
         Scanner scanner(file_, start_ + 1);
         if (scanner.take(']')) return scanner.offset();
         // A short list is over before any thread starts.
-        read_exactly(start_ + options_.piece_bytes / 8);
+        read_exactly(start_ + 1 + options_.piece_bytes / 8);
         if (!ended_ && scanner.take('{') && scanner.next() == '"') {
             first_key_ = '"' + scanner.key();
             reach_ = 2 * options_.piece_bytes + 4 * (next_ - start_) / table_.rows;
