@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         mean_average_precision as mean_average_precision,
     )
     from boxeval.protocols import Protocol as Protocol
+    from boxeval.regions import Region as Region
     from boxeval.verification import Verification as Verification, verify as verify
 
 # Loaded on first use, so that a program pays only for the parts that it calls.
@@ -49,6 +50,7 @@ _LAZY = {
     "MeanAveragePrecision": "mean_ap",
     "mean_average_precision": "mean_ap",
     "Protocol": "protocols",
+    "Region": "regions",
     "Verification": "verification",
     "verify": "verification",
 }
