@@ -19,6 +19,8 @@ from boxeval.origin import Origin
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from boxeval.formats.options import Columns, Location, Role
+
 _UNKNOWN_ORIGIN = Origin()
 
 
@@ -86,6 +88,49 @@ class Boxes:
         self.survey = arrays.check_boxes(
             "boxes", self.coordinates, box_format, remedy="; drop_invalid leaves such boxes out"
         )
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        columns: Columns | None = None,
+        box_format: BoxFormat | None = None,
+        normalized: bool | None = None,
+        drop_invalid: bool = False,
+    ) -> Boxes:
+        """Boxes from a pandas, Polars or Arrow table, or a dict of columns, with a row a box.
+
+        Args:
+            columns: {field: column name} for the columns whose names are not recognised.
+            box_format: Needed where the names leave the layout open, as `bbox` and x, y, w, h do.
+        """
+        from boxeval.formats import ReadOptions, tables
+
+        options = ReadOptions(
+            columns=columns, box_format=box_format, normalized=normalized, drop_invalid=drop_invalid
+        )
+        return tables.from_table(table, options)
+
+    def write(
+        self,
+        path: Location,
+        *,
+        format: str | None = None,
+        role: Role | None = None,
+        like: Boxes | None = None,
+    ) -> None:
+        """Saves Parquet, which loses nothing, or COCO JSON. An old file is replaced atomically.
+
+        Args:
+            format: "parquet" or "coco", where the name's ending does not say.
+            role: For COCO, "annotations" or "predictions"; by default, boxes with scores are
+                predictions.
+            like: For COCO predictions, the annotations whose image and class ids they are to use.
+        """
+        from boxeval.formats.writing import write
+
+        write(self, path, format, role, like)
 
     @cached_property
     def boxes(self) -> Reals:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from boxeval.arrays import Floats, Integers
 
@@ -23,6 +24,24 @@ class Federation:
     frequency: Sequence[str]
 
 
+class _OnDemand:
+    """A field that may be given as a function, which is called when the field is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, holder: object, owner: Any = None) -> Floats | None:
+        if holder is None:
+            return None
+        if callable(vars(holder)[self._name]):
+            vars(holder)[self._name] = vars(holder)[self._name]()
+        value: Floats | None = vars(holder)[self._name]
+        return value
+
+    def __set__(self, holder: object, value: Floats | Callable[[], Floats | None] | None) -> None:
+        vars(holder)[self._name] = value
+
+
 @dataclass(frozen=True, eq=False)
 class Origin:
     """Travels with `Boxes`, so that two sides can be joined and judged.
@@ -32,7 +51,7 @@ class Origin:
         format: The name of its format, or "frames" for frames numbered by their place in a list.
         normalized: Whether coordinates are shares of the image; None if the source does not say.
         image_sizes: Width and height of each known frame, in the order of `Ids.known`; NaN where
-            unknown.
+            unknown. It may be given as a function, so that images are opened only if needed.
         score_is_flag: `score` is MOT's seventh column, whose 0 means ignore in annotations.
         base_is_open: Frames are numbers that may count from 0 or from 1, and the user has not said.
     """
@@ -40,7 +59,7 @@ class Origin:
     path: str | None = None
     format: str | None = None
     normalized: bool | None = None
-    image_sizes: Floats | None = None
+    image_sizes: _OnDemand = _OnDemand()
     score_is_flag: bool = False
     base_is_open: bool = False
     federation: Federation | None = None

@@ -2,55 +2,111 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
+from boxeval.arrays import Reals
 from boxeval.boxes import Boxes
-from boxeval.errors import InputError
-from boxeval.formats.options import ReadOptions
-from boxeval.ids import Ids
-from boxeval.origin import Origin
+from boxeval.errors import InputError, RowError
+from boxeval.formats import delimited
+from boxeval.formats.arrow import view, wrap
+from boxeval.formats.blocks import Block, blocks_of, head
+from boxeval.formats.delimited import Dialect, Kind
+from boxeval.formats.known import named_by_file
+from boxeval.formats.packing import BOXES, boxes_of, pack_table
+from boxeval.formats.pieces import Piece, grouped, in_order, placing
+from boxeval.formats.sniffing import is_box_row, is_number, split_row
+from boxeval.formats.source import Source
+
+_CORNERS = ("left", "top", "width", "height")
+_KINDS: dict[str, Kind] = {
+    "frame": "integer",
+    "track": "integer",
+    **dict.fromkeys(_CORNERS, "real"),
+    "score": "real",
+}
+_MOST_COLUMNS = 10
+_NO_SCORE = -1.0
 
 
-def sequences(folder: Path, options: ReadOptions) -> dict[str, Path]:
-    kind = "det" if options.role == "predictions" else "gt"
-    found = {file.stem: file for file in sorted(folder.glob("*.txt"))}
-    return found or {f.parts[-3]: f for f in sorted(folder.glob(f"*/{kind}/{kind}.txt"))}
+def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
+    def parse(task: tuple[Block, tuple[Dialect, int]]) -> Piece:
+        block, (dialect, number) = task
+        table, place = delimited.parse(block, dialect)
+        with placing(place):
+            _require_whole_last_row(block, dialect)
+        if "score" not in dialect.kinds:
+            table = table.append_column("score", wrap(np.full(len(table), _NO_SCORE)))
+        if source.is_folder:
+            table = table.append_column("file", wrap(np.full(len(table), number, np.int32)))
+        return Piece(table, place)
+
+    pieces = in_order(parse, blocks_of(source, _starts(source)), source.options.threads)
+    empty = True
+    for piece in grouped(pieces, rows):
+        empty = False
+        yield _to_boxes(piece, source)
+    if empty:
+        nothing = {name: wrap(np.empty(0, np.int64)) for name in (*_KINDS, "file")}
+        yield _to_boxes(Piece(pa.table(nothing), str), source)
 
 
-def read(path: Path, options: ReadOptions) -> Boxes:
-    files = sequences(path, options) if path.is_dir() else {path.stem: path}
-    if not files:
-        raise InputError(f"{path}: holds no MOT text files")
-    parts = [_numbers(file) for file in files.values()]
-    rows = np.concatenate(parts)
-    codes = np.arange(len(parts))
-    sequence = Ids(np.repeat(codes, [len(part) for part in parts]), list(files), codes)
-    return Boxes(
-        rows[:, 2:6],
-        box_format="xywh",
-        frame=rows[:, 0] + (options.frame_offset or 0),
-        track=rows[:, 1],
-        sequence=sequence if path.is_dir() else None,
-        score=None if (rows[:, 6] == -1).all() else rows[:, 6],
-        drop_invalid=options.drop_invalid,
-        origin=Origin(
-            str(path), "mot", score_is_flag=True, base_is_open=options.frame_offset is None
-        ),
-    )
+def _starts(source: Source) -> Iterator[tuple[Path, int, tuple[Dialect, int]]]:
+    for number, file in enumerate(source.paths()):
+        lines = list(head(file))
+        # A title, a comment or a header may come first.
+        line = next((x for x in lines if is_box_row(x.text) or _starts_a_row(x.text)), None)
+        if line is None:
+            if lines:
+                raise InputError(f"{file}: has no rows of numbers, expected MOT text")
+            continue
+        delimiter, fields = split_row(line.text)
+        count = len(fields) - (not fields[-1].strip())
+        if not 6 <= count <= _MOST_COLUMNS:
+            raise InputError(
+                f"{file}, line {line.number}: got {count} columns in {line.text!r:.80}, expected "
+                "MOT's 6 to 10: frame, track, left, top, width, height, score, ..."
+            )
+        kinds = dict(list(_KINDS.items())[:count])
+        columns = [*kinds, *map(str, range(len(kinds), count))] + [""] * (len(fields) - count)
+        yield file, line.start, (Dialect(delimiter, columns, kinds, source.options.decimal), number)
 
 
-def _numbers(file: Path) -> np.ndarray:
-    if not file.stat().st_size:
-        return np.empty((0, 7))
-    try:
-        table = csv.read_csv(file, csv.ReadOptions(autogenerate_column_names=True))
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{file}: {error}") from None
-    rows = np.full((len(table), 7), -1.0)
-    for index, column in enumerate(table.columns[:7]):
-        rows[:, index] = column.to_numpy()
-    return rows
+def _starts_a_row(line: str) -> bool:
+    return all(map(is_number, split_row(line)[1][:2]))
+
+
+def _require_whole_last_row(block: Block, dialect: Dialect) -> None:
+    """The last columns are not parsed, so a cut there would pass unnoticed."""
+    ends_in_delimiter = dialect.delimiter == " " or dialect.columns[-1] == ""
+    if block.data.endswith(b"-" if ends_in_delimiter else (b"-", dialect.delimiter.encode())):
+        raise RowError("", len(block.data), "ends inside a row; is the file cut short?")
+
+
+def _to_boxes(piece: Piece, source: Source) -> Boxes:
+    options = source.options
+    table = pack_table(piece.table, _CORNERS, options.threads)
+    sequence = None
+    if source.is_folder:
+        files = view(table["file"]).astype(np.int64, copy=False)
+        sequence = named_by_file(source.folder, files, source.stems())
+    with placing(piece.place):
+        return Boxes(
+            boxes_of(table[BOXES]),
+            box_format=options.box_format or "xywh",
+            frame=view(table["frame"]),
+            track=view(table["track"]),
+            sequence=sequence,
+            score=scores_or_none(view(table["score"])),
+            drop_invalid=options.drop_invalid,
+            origin=source.origin(score_is_flag=True, base_is_open=True),
+        )
+
+
+def scores_or_none(column: Reals) -> Reals | None:
+    if len(column) and (column[0] != _NO_SCORE or (column != _NO_SCORE).any()):
+        return column
+    return None

@@ -1,0 +1,58 @@
+"""What CSV, JSON Lines and Parquet share: one or more files of rows with named columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from boxeval.boxes import Boxes
+from boxeval.formats.arrow import wrap
+from boxeval.formats.columns import Layout, recognise
+from boxeval.formats.known import named_by_file
+from boxeval.formats.pieces import Piece, grouped
+from boxeval.formats.source import Source
+from boxeval.formats.tables import to_boxes
+
+# The column that says which file a row is from, where files are sequences.
+FILE = "\0file"
+
+# How Spark, Dask, Arrow, DuckDB and Hugging Face name the parts of one table.
+_PART = re.compile(r"(part|shard|chunk|data)[-_.]?\d|.*-\d+-of-\d+|[0-9a-f]{32}")
+
+
+def are_parts(source: Source) -> bool:
+    """Whether the option or the names say that the files are parts of one table."""
+    if source.options.files_are:
+        return source.options.files_are == "parts" or not source.is_folder
+    return not source.is_folder or all("/" in name or _PART.match(name) for name in source.files)
+
+
+def with_file(piece: Piece, number: int) -> Piece:
+    numbers = wrap(np.full(len(piece.table), number, np.int64))
+    return piece._replace(table=piece.table.append_column(FILE, numbers))
+
+
+def table_chunks(source: Source, pieces: Iterable[Piece], rows: int | None) -> Iterator[Boxes]:
+    empty = True
+    for piece in grouped(pieces, rows):
+        empty = False
+        yield piece_to_boxes(source, piece)
+    if empty:
+        yield Boxes([], origin=source.origin())
+
+
+def piece_to_boxes(source: Source, piece: Piece, layout: Layout | None = None) -> Boxes:
+    names = [name for name in piece.table.column_names if name != FILE]
+    layout = layout or recognise(source.path, names, source.options)
+    by_file = FILE in piece.table.column_names and "sequence" not in layout.fields
+    if by_file:
+        layout = replace(layout, fields=layout.fields | {"sequence": (FILE,)})
+    origin = source.origin(base_is_open=layout.counts_frames())
+    boxes = to_boxes(piece, layout, source.options, origin)
+    if by_file and boxes.sequence_ids is not None:
+        files = boxes.sequence_ids.values
+        boxes.sequence_ids = named_by_file(source.folder, files, source.stems())
+    return boxes

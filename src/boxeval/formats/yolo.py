@@ -1,0 +1,77 @@
+"""YOLO labels: class, centre and size as shares of the image, and for predictions a score."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from boxeval.arrays import Flags, Floats
+from boxeval.boxes import Boxes
+from boxeval.formats.label_files import Rows, read_rows
+from boxeval.formats.pieces import placing
+from boxeval.formats.source import Source
+from boxeval.scaling import LARGEST_NORMALIZED
+
+_EXPECTED = (
+    "5, or 6 with a score, or 7 with a score and a track: class, x and y of the centre, width, "
+    "height. Outlines, keypoints and rotated boxes are not read"
+)
+# Rounding and unclipped predictions reach a little over the edge.
+_OVERHANG = 0.02
+
+
+def read(source: Source) -> Boxes:
+    options = source.options
+    rows = read_rows(source, range(5, 8), _EXPECTED, named=False)
+    numbers = rows.numbers
+    has_score = numbers.shape[1] > 5 and options.score_column != "none"
+    second = has_score and options.score_column == "second"
+    boxes = numbers[:, 2:6] if second else numbers[:, 1:5]
+    score = numbers[:, 1 if second else 5] if has_score else None
+
+    if len(boxes) and not np.abs(boxes).max() <= LARGEST_NORMALIZED:
+        pixels = (np.isfinite(boxes) & (np.abs(boxes) > LARGEST_NORMALIZED)).sum(axis=1) > 0
+        if pixels.any():
+            raise rows.refusal(
+                pixels,
+                "which look like pixels; YOLO's numbers are shares of the image, from 0 to 1. "
+                "For pixels set format='text' and box_format",
+            )
+    label = numbers[:, 0]
+    if (wrong := (label < 0) | (label != np.trunc(label))).any():
+        raise rows.refusal(wrong, "expected a class number of 0 or more first")
+    if score is not None and options.score_column is None:
+        _require_score_last(rows, score)
+    # Without a score, Ultralytics' tracker writes the track as the sixth number.
+    has_track = numbers.shape[1] == 7 or (numbers.shape[1] == 6 and not has_score)
+    with placing(rows.place):
+        return Boxes(
+            boxes,
+            box_format=options.box_format or "cxcywh",
+            frame=rows.frames(),
+            label=label,
+            score=score,
+            track=numbers[:, -1] if has_track else None,
+            drop_invalid=options.drop_invalid,
+            origin=source.origin(normalized=True),
+        )
+
+
+def _require_score_last(rows: Rows, score: Floats) -> None:
+    if (wrong := (score < 0) | (score > 1)).any():
+        raise rows.refusal(
+            wrong,
+            "expected a score from 0 to 1 after the box; set score_column to 'last' if it is one "
+            "all the same, or to 'none' if it is a track",
+        )
+    as_read, shifted = _overhanging(rows.numbers[:, 1:5]), _overhanging(rows.numbers[:, 2:6])
+    if as_read.sum() > max(4 * shifted.sum(), len(score) / 10):
+        raise rows.refusal(
+            as_read,
+            "a box that leaves the image unless the score comes before it. YOLO has the score "
+            "last; set score_column to 'second' or 'last'",
+        )
+
+
+def _overhanging(boxes: Floats) -> Flags:
+    over: Flags = np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 > 0.5 + _OVERHANG
+    return over[:, 0] | over[:, 1]
