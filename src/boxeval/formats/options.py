@@ -34,8 +34,8 @@ class ReadOptions:
     """The keywords of `read`, as one value that can be passed around and pickled.
 
     Attributes:
-        shared: The options that were given for both sides at once. They give way to what this
-            side's files say for themselves.
+        shared: Which options were given for both sides at once. `read_pair` hands those only to a
+            side that needs them, and they give way to what its files say for themselves.
     """
 
     format: str | None = None

@@ -35,7 +35,11 @@ def locate_pair(
 ) -> tuple[Source, Source]:
     ReadOptions(**both)
     both = {name: value for name, value in both.items() if value is not None}
-    sides = [replace(own[0], role="annotations"), replace(own[1], role="predictions")]
+    both = {name: getattr(side, name) for side in own for name in side.shared} | both
+    sides = [
+        replace(side, **{name: getattr(ReadOptions, name) for name in {*side.shared, "shared"}})
+        for side in (replace(own[0], role="annotations"), replace(own[1], role="predictions"))
+    ]
     for name in _FOR_PREDICTIONS:
         if name in both:
             sides[1] = _sharing(sides[1], {name: both.pop(name)})
