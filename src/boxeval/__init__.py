@@ -7,6 +7,15 @@ from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 
 if TYPE_CHECKING:
+    from boxeval.analysis.alarms import false_alarms as false_alarms
+    from boxeval.analysis.causes import error_causes as error_causes
+    from boxeval.analysis.comparison import compare as compare, disagreements as disagreements
+    from boxeval.analysis.confusion import confusion_matrix as confusion_matrix
+    from boxeval.analysis.ious import iou_distribution as iou_distribution
+    from boxeval.analysis.results import show as show
+    from boxeval.analysis.slicing import slices as slices
+    from boxeval.analysis.uncertainty import intervals as intervals, paired_difference as paired_difference
+    from boxeval.analysis.video import miss_runs as miss_runs, timeline as timeline, worst_frames as worst_frames
     from boxeval.formats import read as read
     from boxeval.geometry import (
         box_area as box_area,
@@ -33,6 +42,19 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that a program pays only for the parts that it calls.
 _LAZY = {
+    "false_alarms": "analysis.alarms",
+    "error_causes": "analysis.causes",
+    "compare": "analysis.comparison",
+    "disagreements": "analysis.comparison",
+    "confusion_matrix": "analysis.confusion",
+    "iou_distribution": "analysis.ious",
+    "show": "analysis.results",
+    "slices": "analysis.slicing",
+    "intervals": "analysis.uncertainty",
+    "paired_difference": "analysis.uncertainty",
+    "miss_runs": "analysis.video",
+    "timeline": "analysis.video",
+    "worst_frames": "analysis.video",
     "Curve": "curves",
     "average_precision": "curves",
     "pr_curve": "curves",

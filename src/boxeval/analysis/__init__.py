@@ -1,0 +1,1 @@
+"""Why, where and how surely a detector fails. Everything here starts from an `Evaluation`."""

@@ -1,0 +1,112 @@
+"""Which classes are taken for which."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boxeval.analysis.causes import usual_causes
+from boxeval.analysis.results import class_names, outcomes_of
+from boxeval.arrays import Integers, read_only
+from boxeval.display import Displayed
+from boxeval.evaluation import Evaluation
+from boxeval.settings import Settings
+from boxeval.tables import Columns, to_records, to_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MOST_CLASSES_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfusionMatrix(Displayed):
+    """A row for each annotated class and a column for each predicted one; background comes last.
+
+    The diagonal is each class's TP. Its row adds up to its annotations and its column to its
+    predictions. Detection has no true negatives, so the last cell is 0 and there is no accuracy.
+
+    Attributes:
+        labels: The names of the rows and columns.
+        row, column, count: The cells that are not zero.
+    """
+
+    labels: tuple[str, ...]
+    row: Integers
+    column: Integers
+    count: Integers
+    settings: Settings
+
+    @cached_property
+    def matrix(self) -> Integers:
+        matrix = np.zeros((len(self.labels),) * 2, np.int64)
+        matrix[self.row, self.column] = self.count
+        return read_only(matrix)
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """The cells that are not zero, largest first."""
+        return to_table(self._cells())
+
+    def _cells(self) -> Columns:
+        order, labels = np.argsort(-self.count, kind="stable"), np.array(self.labels, object)
+        return {
+            "annotated": labels[self.row[order]],
+            "predicted": labels[self.column[order]],
+            "count": self.count[order],
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "labels": list(self.labels),
+            "cells": to_records(self._cells()),
+            "settings": self.settings.to_dict(),
+        }
+
+    def _shown(self) -> dict[str, Any]:
+        if len(self.labels) > _MOST_CLASSES_SHOWN or len(set(self.labels)) < len(self.labels):
+            return self.to_dict()
+        rows = [
+            {"annotated ↓ predicted →": label, **dict(zip(self.labels, counts, strict=True))}
+            for label, counts in zip(self.labels, self.matrix.tolist(), strict=True)
+        ]
+        return {"ConfusionMatrix": rows, "settings": self.settings.to_dict()}
+
+    def __repr__(self) -> str:
+        background = len(self.labels) - 1
+        confused = (self.row != self.column) & (np.maximum(self.row, self.column) < background)
+        return (
+            f"ConfusionMatrix({background:,} classes and background, "
+            f"{self.count[confused].sum():,} boxes confused, {self.settings.describe()})"
+        )
+
+
+def confusion_matrix(result: Evaluation) -> ConfusionMatrix:
+    """Keeps the evaluation's matches, then pairs misses with false positives of other classes.
+
+    Those pairs reach `min_iou` and are taken by falling IoU. What is left goes to background.
+    """
+    outcomes, mistaken_for = outcomes_of(result), usual_causes(result).mistaken_for
+    pairing, counts = outcomes.pairing, outcomes.class_counts()
+    background = len(pairing.classes)
+    rows = np.flatnonzero(mistaken_for >= 0)
+    annotated = pairing.class_of(pairing.annotations)[mistaken_for[rows]].astype(np.int64)
+    predicted = pairing.class_of(pairing.predictions)[rows]
+    cells, confused = np.unique(annotated * (background + 1) + predicted, return_counts=True)
+
+    classes, outside = np.arange(background), np.full(background, background)
+    row = np.r_[classes, classes, outside, cells // (background + 1)]
+    column = np.r_[classes, outside, classes, cells % (background + 1)]
+    count = np.r_[
+        counts.tp,
+        counts.fn - np.bincount(annotated, minlength=background),
+        counts.fp - np.bincount(predicted, minlength=background),
+        confused,
+    ]
+    names = class_names(pairing)
+    labels = (*names, "(background)" if "background" in names else "background")
+    used = count > 0
+    return ConfusionMatrix(labels, row[used], column[used], count[used], result.settings)

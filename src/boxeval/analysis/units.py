@@ -1,0 +1,86 @@
+"""Cuts the footage into the pieces that a bootstrap may treat as independent."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from boxeval.analysis.footage import Footage
+from boxeval.arrays import Positions
+from boxeval.counts import CountColumns
+from boxeval.errors import InputError, require_choice, require_count
+from boxeval.pairing import Pairing
+
+Unit: TypeAlias = Literal["auto", "sequence", "block", "frame"]
+
+ENOUGH_SEQUENCES = 10
+# Blocks must outlast the footage's memory, so there are few, and more only when each stays long.
+FEWEST_BLOCKS, MOST_BLOCKS, LONG_BLOCK = 10, 50, 2_000
+# Independent units dealt at random into this many heaps leave the variance of a total as it is.
+MOST_HEAPS = 1_000
+# In standard errors of the correlation between neighbouring frames.
+_SURELY_CORRELATED = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Each frame's heap. A heap is one unit, unless there are more than `MOST_HEAPS` of them."""
+
+    kind: Unit
+    count: int
+    block: int | None
+    heap_of: Positions
+
+    @property
+    def heaps(self) -> int:
+        return min(self.count, MOST_HEAPS)
+
+
+def choose_units(
+    frames: Pairing,
+    counts: list[CountColumns],
+    is_video: bool,
+    unit: Unit,
+    block: int | None,
+    rng: np.random.Generator,
+) -> Units:
+    require_choice("unit", unit, ("auto", "sequence", "block", "frame"))
+    footage = Footage.of(frames)
+    if block is not None and unit not in ("auto", "block"):
+        raise InputError(f"block: got {block!r} with unit={unit!r}, expected unit='block'")
+    if unit == "sequence" and frames.frame_index.sequence is None:
+        raise InputError("unit: got 'sequence', but these boxes have no sequences")
+    if unit == "auto":
+        if block is None and len(footage) >= ENOUGH_SEQUENCES:
+            unit = "sequence"
+        elif block is not None or is_video or any(map(_neighbours_are_alike, counts)):
+            unit = "block"
+        else:
+            unit = "frame"
+
+    total, unit_of = len(footage.offset), footage.sequence_of
+    if unit == "frame":
+        unit_of = np.arange(total)
+    elif unit == "block":
+        if block is None:
+            block = max(1, total // min(max(total // LONG_BLOCK, FEWEST_BLOCKS), MOST_BLOCKS))
+        lengths = np.diff(footage.starts)
+        blocks = np.maximum(np.round(lengths / require_count("block", block)), 1).astype(np.int64)
+        within = (np.arange(total) - footage.starts[unit_of]) * blocks[unit_of] // lengths[unit_of]
+        unit_of = (np.cumsum(blocks) - blocks)[unit_of] + within
+    count = int(unit_of.max(initial=-1)) + 1
+    if count > MOST_HEAPS:
+        unit_of = rng.permutation(count)[unit_of] % MOST_HEAPS
+    return Units(unit, count, block, unit_of.astype(np.int32))
+
+
+def _neighbours_are_alike(counts: CountColumns) -> bool:
+    """Shows that a set of images was cut from video."""
+    for column in counts:
+        centred = column - column.mean() if len(column) else column
+        together, spread = centred[1:] @ centred[:-1], centred @ centred
+        if together * np.sqrt(len(column)) > _SURELY_CORRELATED * spread:
+            return True
+    return False

@@ -1,0 +1,108 @@
+"""Plots of the confusion matrix, the timeline and the matched IoUs."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator, StrMethodFormatter
+
+from boxeval.analysis.confusion import confusion_matrix
+from boxeval.analysis.ious import iou_distribution
+from boxeval.analysis.video import timeline
+from boxeval.errors import require_count
+from boxeval.evaluation import Evaluation
+from boxeval.viz import style
+
+_MOST_SEQUENCE_NAMES = 48
+
+
+def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | None = None) -> Axes:
+    """Counts, shaded by their share of the row. Of many classes, those with the most errors."""
+    found, most = confusion_matrix(result), require_count("most_classes", most_classes)
+    background, wrong = len(found.labels) - 1, found.count * (found.row != found.column)
+    errors = sum(np.bincount(side, wrong, background + 1) for side in (found.row, found.column))
+    used = np.setdiff1d(np.r_[found.row, found.column], background)
+    shown = np.sort(used[np.argsort(-np.asarray(errors)[used], kind="stable")[:most]])
+    labels = [style.literal(found.labels[place], 16) for place in shown]
+    labels += [f"{len(used) - most} others"] * (len(used) > most) + [found.labels[-1]]
+    size = len(labels)
+    place = np.full(background + 1, size - 2)
+    place[shown], place[background] = np.arange(len(shown)), size - 1
+    matrix = np.zeros((size, size), np.int64)
+    np.add.at(matrix, (place[found.row], place[found.column]), found.count)
+
+    ax = style.axes(ax, (6.4, 5.4))
+    share = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    edges = np.arange(size + 1) - 0.5
+    ax.pcolormesh(edges, edges, share, cmap="Blues", vmin=0, vmax=1, edgecolor="white", linewidth=1)
+    ax.set_ylim(size - 0.5, -0.5)
+    crowded, short = size > 6, EngFormatter(places=0, sep="")
+    for (row, column), count in np.ndenumerate(matrix):
+        if count or row == column == size - 1:
+            text = short(count) if crowded and count > 9_999 else f"{count:,}" if count else "n/a"
+            colour = "white" if share[row, column] > 0.55 else style.INK
+            looks = {"color": colour, "fontsize": 7 if crowded else 10}
+            ax.text(column, row, text, looks, ha="center", va="center", in_layout=False)
+    ax.set_yticks(range(size), labels, fontsize=9)
+    ax.set_xticks(range(size), labels, fontsize=9)
+    if size > 4:
+        ax.set_xticklabels(labels, rotation=40, ha="right", rotation_mode="anchor")
+    style.label_axes(ax, "Confusion matrix", "Predicted as", "Annotated as")
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    return ax
+
+
+def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | None = None) -> Axes:
+    """Precision and recall over time, one sequence after another. `window` is as for `timeline`."""
+    found, ax = timeline(result, window=window), style.axes(ax, (11, 3.8))
+    columns, sequences = found.columns, found.columns.get("sequence")
+    edges = np.r_[0, np.cumsum(columns["frames"], dtype=np.float64)]
+    title = f"Over time, in windows of {found.options['window']:,} frames"
+    style.label_axes(ax, title.replace("in windows of 1 frames", "frame by frame"), "Frame", "")
+    ax.set_ylim(-0.02, 1.02)
+    ax.grid(axis="y", alpha=0.25)
+    if len(edges) == 1:
+        style.note(ax, "No frames")
+        return ax
+
+    if sequences is None and isinstance(columns["first_frame"], np.ndarray):
+        edges += columns["first_frame"][0]
+    for name in ("precision", "recall"):
+        looks = style.RATIOS[name] | {"label": name.capitalize(), "linewidth": 1.4}
+        ax.plot(np.repeat(edges, 2)[1:-1], np.repeat(columns[name], 2), **looks)
+    ax.margins(x=0)
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    if sequences is None:
+        return ax
+
+    firsts = np.flatnonzero(np.r_[True, np.diff(sequences.values) != 0])
+    ax.set_xlabel(f"{edges[-1]:,.0f} frames of {len(firsts):,} sequences, one after another")
+    if len(firsts) <= _MOST_SEQUENCE_NAMES:
+        bounds = np.r_[edges[firsts], edges[-1]]
+        for start, end in zip(bounds[1::2], bounds[2::2], strict=False):
+            ax.axvspan(start, end, color="#f0f0f0", linewidth=0, zorder=0)
+        names = [style.literal(sequences.id_of(value), 20) for value in sequences.values[firsts]]
+        ax.set_xticks((bounds[:-1] + bounds[1:]) / 2, names)
+        if len(names) > 5:
+            ax.tick_params("x", labelrotation=90, labelsize=8)
+    return ax
+
+
+def plot_ious(result: Evaluation, *, bins: int = 25, ax: Axes | None = None) -> Axes:
+    """A histogram of the true positives' IoUs."""
+    found, ax = iou_distribution(result, bins=bins), style.axes(ax)
+    widths = np.diff(found.edges)
+    ax.bar(found.edges[:-1], found.counts, widths, align="edge", color=style.SKY, edgecolor="white")
+    ax.set(xlim=found.edges[[0, -1]], ylim=(0, max(found.counts.max(), 1) * 1.05))
+    ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    style.label_axes(ax, "How tightly the matches fit", "IoU with the annotation", "True positives")
+    if result.tp:
+        label = f"Median {found.median:.3f}"
+        style.legend_below(ax, [ax.axvline(found.median, color=style.INK, ls="--", label=label)], 1)
+    else:
+        style.note(ax, "No matches")
+    return ax

@@ -1,0 +1,110 @@
+"""Plots of what happens as the score threshold moves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from boxeval.analysis.results import class_names, outcomes_of
+from boxeval.analysis.sweep import sweep_of
+from boxeval.arrays import Floats, Integers
+from boxeval.curves import find_class
+from boxeval.evaluation import Evaluation
+from boxeval.ids import Id
+from boxeval.viz import style
+
+_MOST_UNNAMED = 80
+
+
+def plot_pr_curves(
+    result: Evaluation, *, labels: Iterable[Id] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Precision against recall for each class.
+
+    Args:
+        labels: The classes to draw, by id or name. By default the six with the most annotations
+            are named, and the next 80 drawn in grey.
+    """
+    sweep, pairing = sweep_of(result), outcomes_of(result).pairing
+    curves, names = sweep.by_class, class_names(pairing)
+    ranked = sorted(np.flatnonzero(~np.isnan(sweep.ap)), key=lambda k: -curves[k].annotations)
+    named, others = ranked[: len(style.SERIES)], ranked[len(style.SERIES) :][:_MOST_UNNAMED]
+    if labels is not None:
+        chosen = [labels] if isinstance(labels, str | int) else labels
+        named, others = [find_class(k, pairing.class_ids, pairing.classes) for k in chosen], []
+    ax = style.axes(ax)
+
+    def draw(place: int, points: int, **looks: Any) -> Any:
+        curve = curves[place]
+        judged = curve.tp + curve.fp > 0
+        recall, precision = curve.recall[judged], curve.precision[judged]
+        kept = _thinned(points, recall, precision)
+        return ax.plot(
+            np.r_[0, recall[kept]][: 2 * len(kept)], np.r_[precision[:1], precision[kept]], **looks
+        )[0]
+
+    label = f"{len(others)} more classes"
+    faint = [draw(k, 60, color="#d0d0d0", linewidth=0.6, label=label) for k in others]
+    handles = [
+        draw(
+            place,
+            500,
+            label=f"{style.literal(names[place], 18)} (AP {sweep.ap[place]:.3f})",
+            **style.SERIES[number % len(style.SERIES)],
+        )
+        for number, place in enumerate(named)
+    ]
+    if result.tp and labels is None:
+        point = "This evaluation" + ", all classes" * (len(curves) > 1)
+        handles += ax.plot(result.recall, result.precision, "o", color=style.INK, label=point)
+    ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
+    ax.grid(alpha=0.25)
+    style.label_axes(ax, f"Precision and recall at IoU {result.min_iou:g}", "Recall", "Precision")
+    if handles:
+        style.legend_below(ax, handles + faint[:1], 2)
+    else:
+        style.note(ax, "No annotations")
+    return ax
+
+
+def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Precision, recall and F1 at every score threshold, with the best F1 marked."""
+    curve, ax = sweep_of(result).pooled, style.axes(ax)
+    ax.set_ylim(0, 1.02)
+    ax.grid(alpha=0.25)
+    style.label_axes(ax, "Choosing a score threshold", "Lowest score kept (min_score)", "")
+    if (best := curve.best_f1) is None:
+        style.note(ax, "No predictions")
+        return ax
+
+    along = curve.score / (np.ptp(curve.score) or 1)
+    kept = _thinned(500, along, curve.precision, curve.recall)
+    handles: list[Any] = [
+        ax.plot(
+            curve.score[kept],
+            getattr(curve, name)[kept],
+            label=name.capitalize(),
+            drawstyle="steps-pre",
+            marker="." if len(kept) == 1 else None,
+            **looks,
+        )[0]
+        for name, looks in style.RATIOS.items()
+    ]
+    label = f"Best F1 {best.f1:.3f}, at {best.score:.4g}"
+    handles += ax.plot(best.score, best.f1, "D", color=style.INK, label=label)
+    if (used := result.settings.min_score) is not None and np.isfinite(used):
+        handles.append(ax.axvline(used, color=style.GREY, linestyle=":", label=f"In use: {used:g}"))
+    style.legend_below(ax, handles, 2)
+    return ax
+
+
+def _thinned(count: int, *columns: Floats) -> Integers:
+    """About `count` points that are evenly spread along the line, with both ends of any jump."""
+    if len(columns[0]) <= count:
+        return np.arange(len(columns[0]))
+    travelled = np.cumsum(sum(np.abs(np.diff(column, prepend=column[0])) for column in columns))
+    reached = np.searchsorted(travelled, np.linspace(0, travelled[-1], count // 2))
+    return np.unique(np.r_[reached, reached - 1, len(travelled) - 1].clip(0))

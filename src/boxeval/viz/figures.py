@@ -1,0 +1,37 @@
+"""Turns plots into pictures that a page can hold."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Text is left to the browser, which has fonts for every script. The salt makes pages repeatable.
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "boxeval"}
+
+
+class Picture(NamedTuple):
+    title: str
+    source: str
+
+
+def render(plot: Callable[..., Axes], size: tuple[float, float] = (5.8, 4.8)) -> Picture:
+    """As SVG, or as JPEG if there is a photograph in it. pyplot and its state are left alone."""
+    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure, content = Figure(size, layout="constrained"), io.BytesIO()
+        ax = plot(ax=figure.add_subplot())
+        if ax.images:
+            kind = "jpeg"
+            figure.savefig(content, format=kind, dpi=170, pil_kwargs={"quality": 80})
+        else:
+            kind = "svg+xml"
+            figure.savefig(content, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    encoded = base64.b64encode(content.getvalue()).decode()
+    return Picture(ax.get_title("left").replace(r"\$", "$"), f"data:image/{kind};base64,{encoded}")

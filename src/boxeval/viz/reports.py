@@ -1,0 +1,178 @@
+"""One self-contained page about an evaluation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from boxeval.analysis.alarms import false_alarms
+from boxeval.analysis.causes import error_causes
+from boxeval.analysis.comparison import evaluations
+from boxeval.analysis.footage import is_numbered
+from boxeval.analysis.results import Listing, outcomes_of, printable
+from boxeval.analysis.sweep import has_scores, sweep_of
+from boxeval.analysis.uncertainty import Intervals, intervals
+from boxeval.analysis.video import has_tracks, miss_runs, worst_frames
+from boxeval.errors import InputError
+from boxeval.evaluation import Evaluation
+from boxeval.formats.writing import replacing
+from boxeval.ids import Id
+from boxeval.settings import RULES, Settings
+from boxeval.tables import to_table
+from boxeval.viz import charts, curves
+from boxeval.viz.court import plot_court
+from boxeval.viz.figures import Picture, render
+from boxeval.viz.media import find_source
+from boxeval.viz.overlays import overlay
+
+MOST_OVERLAYS = 12
+_MOST_ROWS, _MOST_RUNS, _LONGEST_TEXT = 200, 10, 200
+
+
+def write_report(
+    result: Evaluation,
+    path: str | PathLike[str],
+    *,
+    title: str = "Detector report",
+    media: str | PathLike[str] | None = None,
+    first_frame: int | None = None,
+    worst: int = 6,
+    fps: float | None = None,
+    frames: int | Mapping[Id, int] | None = None,
+    slices: Mapping[str, Listing] | None = None,
+    **resampling: Any,
+) -> Intervals:
+    """Writes the page, which needs no network and runs no script, and gives its headline figures.
+
+    Args:
+        media: What to draw the worst frames on: a video, a folder of images, or a folder with one
+            of those for each sequence. `first_frame` is as for `overlay`.
+        worst: How many frames to draw.
+        fps, frames: As for `false_alarms`.
+        slices: Results of `slices` to include, by heading.
+        **resampling: The keywords of `intervals`.
+    """
+    pairing = outcomes_of(result).pairing
+    if not isinstance(worst, int) or not 0 <= worst <= MOST_OVERLAYS:
+        raise InputError(f"worst: got {worst!r}, expected 0 to {MOST_OVERLAYS} frames")
+    if media is not None and not Path(media).exists():
+        raise InputError(f"{media}: no such file or folder")
+    alarms, headline = false_alarms(result, fps=fps, frames=frames), intervals(result, **resampling)
+    in_time = headline.unit != "frame" or is_numbered(pairing)
+    # Frames next to the worst are nearly copies of it.
+    apart = max(1, min(alarms.frames // 20, 2**53)) if headline.unit != "frame" else 1
+    overlays = _overlays(result, worst, apart, media, first_frame) if worst else []
+
+    scored = has_scores(result)
+    plots = {"confusion": charts.plot_confusion, "ious": charts.plot_ious, "court": plot_court}
+    if scored:
+        plots |= {"pr": curves.plot_pr_curves, "confidence": curves.plot_confidence}
+    pictures = {name: render(partial(plot, result)) for name, plot in plots.items()}
+    if in_time:
+        pictures["timeline"] = render(partial(charts.plot_timeline, result), (11.8, 4))
+
+    per_class = result.breakdown.per_class() | ({"ap": sweep_of(result).ap} if scored else {})
+    per_sequence = result.breakdown.per_sequence()
+    rate = "per_frame" if fps is None else "per_hour"
+    if pairing.frame_index.sequence is not None:
+        per_sequence[f"fp_{rate}"] = alarms.sequence_columns[rate]
+    runs = miss_runs(result, fps=fps).table if has_tracks(result) else None
+    page = _template().render(
+        title=title,
+        result=result,
+        sources={
+            side: getattr(pairing, side).origin.path for side in ("annotations", "predictions")
+        },
+        headline=headline,
+        alarms=alarms,
+        causes=error_causes(result),
+        alternatives=_alternatives(result),
+        pictures=pictures,
+        overlays=overlays,
+        classes=len(pairing.classes),
+        per_class=_fitted(to_table(per_class)),
+        per_sequence=None
+        if pairing.frame_index.sequence is None
+        else _fitted(to_table(per_sequence)),
+        slices={name: _fitted(found.table) for name, found in (slices or {}).items()},
+        runs=[] if runs is None else runs.slice(0, _MOST_RUNS).to_pylist(),
+    )
+    with replacing(Path(path)) as file:
+        file.write(page.encode())
+    return headline
+
+
+def _overlays(
+    result: Evaluation, count: int, apart: int, media: Any, first_frame: int | None
+) -> list[Picture]:
+    index = outcomes_of(result).pairing.frame_index
+    several = index.sequence is not None and len(np.unique(index.sequence)) > 1
+    if media is not None and several and not Path(media).is_dir():
+        raise InputError(f"{media}: is one file, expected a folder with a video for each sequence")
+    pictures = []
+    for row in worst_frames(result, count, apart=apart).rows:
+        frame, sequence = row["frame"], row.get("sequence")
+        source = {} if media is None else find_source(Path(media), sequence, frame, row.get("name"))
+        draw = partial(overlay, result, frame, sequence=sequence, first_frame=first_frame, **source)
+        pictures.append(render(draw, (5.8, 4.2)))
+    return pictures
+
+
+def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
+    """The result, and what changing one setting at a time would make of it."""
+    used, scored = result.settings, has_scores(result)
+    changes: dict[str, Settings] = {}
+    if scored and (best := sweep_of(result).pooled.best_f1):
+        changes[f"min_score {best.score:.6g} (best F1)"] = replace(used, min_score=best.score)
+    changes["No score threshold"] = replace(used, min_score=None)
+    if (region := used.region) is not None:
+        changes["No region"] = replace(used, region=None)
+        step = region.margin or float(f"{np.ptp(region.polygon, axis=0).max() / 30:.1g}")
+        for margin in (0, step / 2, step, step * 2):
+            changes[f"Margin {margin:g}"] = replace(used, region=region.with_margin(margin))
+    changes |= {f"Rule {r}": replace(used, rule=r) for r in RULES if scored or r != "greedy"}
+    changes |= {f"min_iou {iou}": replace(used, min_iou=iou) for iou in (0.5, 0.75)}
+    changes = {name: settings for name, settings in changes.items() if settings != used}
+    found = evaluations(outcomes_of(result).pairing, changes.values())
+    rows = [{"setting": "As evaluated"} | result.figures() | {"f1_change": None}]
+    for name, other in zip(changes, found, strict=True):
+        change = f"{other.f1 - result.f1:+.4f}"
+        rows.append({"setting": name} | other.figures() | {"f1_change": change})
+    return rows
+
+
+def _fitted(table: Any) -> dict[str, Any]:
+    """All rows, or of too many those with the most errors."""
+    total = len(table)
+    if total > _MOST_ROWS:
+        errors = table["fp"].to_numpy() + table["fn"].to_numpy()
+        table = table.take(np.argsort(-errors, kind="stable")[:_MOST_ROWS])
+    return {"rows": table.to_pylist(), "total": total}
+
+
+def _text(value: object, numbers_are_ids: bool = False) -> str:
+    if value is None or value != value:
+        return "–"
+    if isinstance(value, int | float) and not numbers_are_ids:
+        return f"{value:,.3f}" if isinstance(value, float) and value < 100 else f"{value:,.0f}"
+    text = printable(str(value))
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("boxeval.viz", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["text"] = _text
+    return environment.get_template("report.html.jinja")
