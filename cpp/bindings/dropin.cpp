@@ -1,7 +1,18 @@
+// What the pycocotools drop-in does with Python's own dicts and lists, where Python is too slow.
 #include "bindings/arrays.hpp"
 
 namespace boxeval {
 
-void register_dropin(nb::module_) {}
+void register_dropin_records(nb::module_&);
+void register_dropin_copies(nb::module_&);
+void register_dropin_cells(nb::module_&);
+void register_dropin_entries(nb::module_&);
+
+void register_dropin(nb::module_ module) {
+    register_dropin_records(module);
+    register_dropin_copies(module);
+    register_dropin_cells(module);
+    register_dropin_entries(module);
+}
 
 }  // namespace boxeval

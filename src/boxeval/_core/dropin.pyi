@@ -1,0 +1,45 @@
+from collections.abc import Sequence
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boxeval.arrays import Flags, Floats, Integers, Positions
+
+_T = TypeVar("_T")
+
+# Gives image ids, category ids, ids, boxes, areas, scores, crowd and ignore flags, and the rows of
+# the results that cannot be rebuilt from those. What a role has no use for is empty.
+def read_records(
+    records: list[Any], role: Literal["annotations", "predictions", "results"], /
+) -> tuple[list[Any], list[Any], list[Any], Floats, Floats, Floats, Flags, Flags, list[int]]: ...
+
+# With a memo, `copy.deepcopy`. With None, only dicts, lists and arrays are copied.
+def copy_nested(original: _T, memo: dict[int, Any] | None, /) -> _T: ...
+def cell_ious(predictions: Floats, annotations: Floats, crowd: Flags, /) -> Floats: ...
+
+# Gives the order of the annotations, then dtMatches, gtMatches, gtIgnore and dtIgnore.
+def judge_cell(
+    ious: Floats | None,
+    thresholds: Floats,
+    smallest: float,
+    largest: float,
+    annotation_ids: list[Any],
+    annotation_areas: Sequence[float],
+    ignore: Sequence[bool],
+    crowd: Sequence[bool],
+    prediction_ids: list[Any],
+    prediction_areas: Sequence[float],
+    /,
+) -> tuple[list[int], Floats, Floats, Integers, Flags]: ...
+
+# Gives each prediction's score, class, rank and verdict, and each class's counted annotations.
+def pack_entries(
+    entries: list[Any],
+    class_starts: Integers,
+    images: Integers,
+    thresholds: int,
+    first_threshold: int,
+    unbuilt_type: type,
+    /,
+) -> tuple[Floats, Positions, Positions, NDArray[np.uint64], Integers]: ...

@@ -1,0 +1,194 @@
+"""`COCO`: an annotation file or a set of results, with pycocotools' indexes and queries."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from boxeval.coco.lazy import BuiltOnTouch, QuicklyCopied, forget, supply
+from boxeval.coco.original import real
+from boxeval.coco.params import as_list
+from boxeval.coco.results import checked_array, load_results
+from boxeval.coco.sources import (
+    DICTS,
+    AnnotationFile,
+    Source,
+    read_file,
+    records_of_array,
+    untouched,
+)
+from boxeval.coco.tables import Record
+from boxeval.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class COCO(QuicklyCopied):
+    """Stands in for `pycocotools.coco.COCO`.
+
+    What it loads stays in columns until `dataset` or an index is touched. All are built then, and
+    from then on they alone are read, so edits count as they do in pycocotools.
+    """
+
+    dataset: BuiltOnTouch[Record] = BuiltOnTouch("_build")
+    anns: BuiltOnTouch[dict[Any, Record]] = BuiltOnTouch("_build")
+    imgs: BuiltOnTouch[dict[Any, Record]] = BuiltOnTouch("_build")
+    cats: BuiltOnTouch[dict[Any, Record]] = BuiltOnTouch("_build")
+    imgToAnns: BuiltOnTouch[dict[Any, list[Record]]] = BuiltOnTouch("_build")
+    catToImgs: BuiltOnTouch[dict[Any, list[Any]]] = BuiltOnTouch("_build")
+
+    _source: Source | None = None
+
+    def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
+        forget(self, *DICTS)
+        self._source = None
+        if annotation_file is None:
+            return
+        text, columns = read_file(annotation_file, ids=True)
+        self._source = AnnotationFile.of(text, columns)
+        if self._source is None:
+            dataset = text.parse()
+            if not isinstance(dataset, dict):
+                raise InputError(
+                    f"{text.path}: got a {type(dataset).__name__}, expected an object with images, "
+                    "annotations and categories; results are loaded with loadRes"
+                )
+            self.dataset = dataset
+        self.createIndex()
+
+    def _build(self) -> None:
+        source = self._source
+        dataset = {} if source is None else source.build()
+        supply(self, dataset=dataset, **_indexes(dataset))
+        self._source = None
+
+    def createIndex(self) -> None:
+        """Builds the indexes afresh from `dataset`."""
+        if untouched(self) is None:
+            for name, index in _indexes(self.dataset).items():
+                setattr(self, name, index)
+            self._source = None
+
+    def info(self) -> None:
+        """Prints the file's `info`."""
+        for key, value in self.dataset.get("info", {}).items():
+            print(f"{key}: {value}")
+
+    def getAnnIds(
+        self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
+    ) -> list[Any]:
+        """The ids of the annotations that pass every filter given. `areaRng` excludes its ends."""
+        images, categories = as_list(imgIds), as_list(catIds)
+        records: Iterable[Record] = (
+            [record for image in images for record in self.imgToAnns.get(image, ())]
+            if images
+            else self.dataset.get("annotations", ())
+        )
+        if categories:
+            records = (record for record in records if record["category_id"] in categories)
+        if len(areaRng):
+            records = (record for record in records if areaRng[0] < area_of(record) < areaRng[1])
+        if iscrowd is not None:
+            records = (record for record in records if record.get("iscrowd", 0) == iscrowd)
+        return [record["id"] for record in records]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the categories that pass every filter given."""
+        # A single name stays a string, in which pycocotools looks for each name as a part.
+        filters = [
+            (key, wanted if isinstance(wanted, str) and key != "id" else as_list(wanted))
+            for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds))
+        ]
+        filters = [(key, wanted) for key, wanted in filters if wanted]
+        if not filters and isinstance(source := untouched(self), AnnotationFile):
+            return list(source.category_ids)
+        categories = self.dataset.get("categories", ())
+        for key, wanted in filters:
+            categories = [category for category in categories if category[key] in wanted]
+        return [category["id"] for category in categories]
+
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the images, among any given, that show all the given categories."""
+        images, categories = as_list(imgIds), as_list(catIds)
+        if not images and not categories:
+            source = untouched(self)
+            return list(source.image_ids if isinstance(source, AnnotationFile) else self.imgs)
+        groups = [images] if images else []
+        groups += [self.catToImgs.get(category, []) for category in categories]
+        return list(set.intersection(*map(set, groups)) if groups[1:] else set(groups[0]))
+
+    def loadAnns(self, ids: Any = ()) -> list[Record]:
+        return [self.anns[key] for key in as_list(ids)]
+
+    def loadCats(self, ids: Any = ()) -> list[Record]:
+        return [self.cats[key] for key in as_list(ids)]
+
+    def loadImgs(self, ids: Any = ()) -> list[Record]:
+        return [self.imgs[key] for key in as_list(ids)]
+
+    def loadRes(self, resFile: str | os.PathLike[str] | list[Record] | NDArray[Any]) -> COCO:
+        """Loads results from a JSON file, a list of dicts or an N×7 array, as they are now."""
+        loaded, results = load_results(self, resFile), COCO()
+        if isinstance(loaded, Source):
+            results._source = loaded
+        else:
+            results.dataset = loaded
+            results.createIndex()
+        return results
+
+    def loadNumpyAnnotations(self, data: NDArray[Any]) -> list[Record]:
+        """Dicts from rows of image id, x, y, width, height, score and category id."""
+        return records_of_array(checked_array(data))
+
+    def showAnns(self, anns: list[Record], draw_bbox: bool = False) -> Any:
+        return real("COCO", "showAnns").showAnns(self, anns, draw_bbox)
+
+    def download(self, tarDir: str | None = None, imgIds: Any = ()) -> Any:
+        return real("COCO", "download").download(self, tarDir, imgIds)
+
+    def annToRLE(self, ann: Record) -> Any:
+        return real("COCO", "annToRLE").annToRLE(self, ann)
+
+    def annToMask(self, ann: Record) -> Any:
+        return real("COCO", "annToMask").annToMask(self, ann)
+
+
+def area_of(record: Record) -> Any:
+    area = record.get("area")
+    return record["bbox"][2] * record["bbox"][3] if area is None else area
+
+
+def _indexes(dataset: Record) -> dict[str, Any]:
+    def column(name: str, key: str) -> list[Any]:
+        records = dataset.get(name, ())
+        try:
+            return [record[key] for record in records]
+        except (KeyError, TypeError):
+            row = next(
+                row
+                for row, record in enumerate(records)
+                if not hasattr(record, "keys") or key not in record
+            )
+            raise InputError(f"{name}[{row}]: got no {key}, expected one in every record") from None
+
+    def by_id(name: str) -> dict[Any, Record]:
+        return dict(zip(column(name, "id"), dataset.get(name, ()), strict=True))
+
+    def grouped(keys: list[Any], values: Iterable[Any]) -> dict[Any, list[Any]]:
+        groups = defaultdict(list)
+        for key, value in zip(keys, values, strict=False):
+            groups[key].append(value)
+        return groups
+
+    images = column("annotations", "image_id")
+    categories = column("annotations", "category_id") if "categories" in dataset else []
+    return {
+        "anns": by_id("annotations"),
+        "imgs": by_id("images"),
+        "cats": by_id("categories"),
+        "imgToAnns": grouped(images, dataset.get("annotations", ())),
+        "catToImgs": grouped(categories, images),
+    }

@@ -1,0 +1,66 @@
+"""How the drop-in's objects put off building their attributes, and how they are copied."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+from boxeval import _core
+
+T = TypeVar("T")
+
+
+class BuiltOnTouch(Generic[T]):
+    """Like `cached_property`, but the named method gives several attributes at once to `supply`."""
+
+    def __init__(self, builder: str) -> None:
+        self.builder = builder
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        getattr(instance, self.builder)()
+        value: T = vars(instance)[self.name]
+        return value
+
+    if TYPE_CHECKING:
+
+        def __set__(self, instance: Any, value: T) -> None: ...
+
+
+def supply(instance: object, **built: Any) -> None:
+    """Sets the attributes that have not been assigned in the meantime."""
+    state = vars(instance)
+    # One step, so that two threads cannot each supply some of them.
+    state.update(built | {name: state[name] for name in built.keys() & state.keys()})
+
+
+def forget(instance: object, *names: str) -> None:
+    for name in names:
+        vars(instance).pop(name, None)
+
+
+class QuicklyCopied:
+    """Deep-copies its dicts and lists in the core."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        for name, value in vars(twin).items():
+            if value is vars(self).get(name):  # Otherwise a subclass's `__setstate__` made it.
+                vars(twin)[name] = _core.dropin.copy_nested(value, memo)
+        return twin
+
+
+@dataclass(frozen=True, eq=False)
+class Unchanging:
+    """Is shared by deep copies, and pickled without what it has cached."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}

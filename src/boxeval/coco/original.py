@@ -1,0 +1,46 @@
+"""Relations with the real pycocotools, which does the work on masks and keypoints."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+MODULE_OF = {
+    "COCO": "pycocotools.coco",
+    "COCOeval": "pycocotools.cocoeval",
+    "Params": "pycocotools.cocoeval",
+}
+
+# While the drop-in is installed: the classes that it displaced, None where there were none.
+displaced: dict[str, Any] = {}
+
+_STOCK_MODULES = {"boxeval.coco.api", "boxeval.coco.evaluator", "pycocotools.coco"}
+
+
+def missing(purpose: str) -> ModuleNotFoundError:
+    return ModuleNotFoundError(
+        f"{purpose} needs the real pycocotools, which is not installed. boxeval.coco evaluates "
+        "boxes (iouType='bbox') and leaves masks and keypoints to it: pip install pycocotools",
+        name="pycocotools",
+    )
+
+
+def real(name: str, purpose: str) -> Any:
+    """pycocotools' own class, whose methods work on our instances as well."""
+    try:
+        found = displaced[name] if displaced else getattr(import_module(MODULE_OF[name]), name)
+    except ModuleNotFoundError as error:
+        raise missing(purpose) from error
+    if found is None:
+        raise missing(purpose)
+    return found
+
+
+def is_stock(instance: object, *methods: str) -> bool:
+    """Whether no subclass or patch has replaced these methods, so that they may be bypassed."""
+    for name in methods:
+        # Unlike `__module__`, a function's globals are not copied to its wrappers.
+        home = getattr(getattr(instance, name), "__globals__", {})
+        if home.get("__name__") not in _STOCK_MODULES:
+            return False
+    return True

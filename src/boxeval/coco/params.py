@@ -1,0 +1,128 @@
+"""The settings of a `COCOeval`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from boxeval.arrays import Floats
+from boxeval.coco.lazy import QuicklyCopied
+from boxeval.coco.original import real
+from boxeval.curves import RECALL_GRIDS
+from boxeval.errors import InputError, require_choice
+from boxeval.protocols import NO_CAP, PROTOCOLS
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+IOU_TYPES = ("bbox", "segm", "keypoints")
+
+
+class Params(QuicklyCopied):
+    """What to evaluate, under pycocotools' names and with its defaults."""
+
+    imgIds: Any
+    catIds: Any
+    iouThrs: Any
+    recThrs: Any
+    maxDets: Any
+    areaRng: Any
+    areaRngLbl: Any
+    useCats: Any
+
+    def __init__(self, iouType: str = "segm") -> None:
+        require_choice("iouType", iouType, IOU_TYPES)
+        if iouType == "keypoints":
+            self.setKpParams()
+        else:
+            self.setDetParams()
+        self.iouType = iouType
+        self.useSegm: int | None = None
+
+    def setDetParams(self) -> None:
+        coco = PROTOCOLS["coco"]
+        self.imgIds, self.catIds = [], []
+        self.iouThrs = np.array(coco.min_iou)
+        self.recThrs = np.array(RECALL_GRIDS["101_point"])
+        self.maxDets = list(coco.max_predictions)
+        self.areaRng = [[sizes.smallest, sizes.largest] for sizes in coco.area_ranges]
+        self.areaRngLbl = [sizes.name for sizes in coco.area_ranges]
+        self.useCats = 1
+
+    def setKpParams(self) -> None:
+        real("Params", "iouType='keypoints'").setKpParams(self)
+
+
+class Grid(NamedTuple):
+    """A private, checked copy of the settings that one `evaluate` ran under."""
+
+    images: NDArray[Any]
+    categories: NDArray[Any]
+    by_category: bool
+    thresholds: Floats
+    sizes: Floats
+    cap: int
+
+    @classmethod
+    def of(cls, params: Any) -> Grid:
+        sizes = numbers("areaRng", params.areaRng, "pairs of [smallest, largest]", (2,))
+        return cls(
+            id_array(params.imgIds),
+            id_array(params.catIds),
+            bool(params.useCats),
+            numbers("iouThrs", params.iouThrs, "a list of numbers"),
+            sizes,
+            checked_caps(params.maxDets)[-1],
+        )
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The category ids that results go by."""
+        return self.categories if self.by_category else np.array([-1], object)
+
+
+def id_array(ids: Iterable[Any]) -> NDArray[Any]:
+    ids = list(ids)
+    array = np.array(ids)
+    # NumPy would turn a mix of kinds, or of sizes beyond 64 bits, into other ids.
+    is_exact = array.dtype.kind in "iu" or array.tolist() == ids
+    return array.ravel() if is_exact else np.fromiter(ids, object, len(ids))
+
+
+def distinct_ids(name: str, ids: Any) -> list[Any]:
+    """In rising order, and as NumPy scalars like pycocotools'."""
+    return list(id_array(in_order(name, set(id_array(as_list(ids)).tolist()))))
+
+
+def in_order(name: str, ids: Iterable[Any]) -> list[Any]:
+    try:
+        return sorted(ids)
+    except TypeError as error:
+        raise InputError(
+            f"{name}: got ids that cannot be sorted ({error}), "
+            "expected integers throughout or strings throughout"
+        ) from None
+
+
+def as_list(ids: Any) -> list[Any]:
+    """One id or several. A string is one."""
+    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+
+
+def numbers(name: str, values: Any, expected: str, shape: tuple[int, ...] = ()) -> Floats:
+    try:
+        array = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    if not array.ndim or not array.size or array.shape[1:] != shape or np.isnan(array).any():
+        raise InputError(f"params.{name}: got {values!r}, expected {expected}")
+    return array
+
+
+def checked_caps(caps: Any) -> list[int]:
+    if not len(caps) or not all(isinstance(cap, Integral) and int(cap) >= 0 for cap in caps):
+        raise InputError(f"params.maxDets: got {caps!r}, expected a list of whole numbers")
+    return [min(int(cap), NO_CAP) for cap in caps]

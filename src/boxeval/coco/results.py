@@ -1,0 +1,129 @@
+"""`loadRes`: takes a snapshot of results, in columns where they are boxes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boxeval.coco.original import is_stock, real
+from boxeval.coco.sources import (
+    AnnotationFile,
+    Results,
+    completed,
+    copy_of,
+    header_of,
+    read_file,
+    records_of_array,
+    records_of_table,
+    untouched,
+)
+from boxeval.coco.tables import Keys, Record, table_of_array, table_of_file, table_of_records
+from boxeval.errors import InputError, RowError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class UnknownImageError(InputError, AssertionError):
+    """pycocotools asserts that results are for known images, and callers catch that."""
+
+
+def load_results(coco: Any, results: Any) -> Results | Record:
+    """A source, or for results that columns cannot hold, a `dataset`."""
+    source = untouched(coco)
+    annotations = source if isinstance(source, AnnotationFile) else header_of(coco.dataset)
+    origin, loaded = "results", None
+    if isinstance(results, (str, os.PathLike)):
+        text, columns = read_file(results, ids=False)
+        origin = f"{text.path}, records"
+        if (table := table_of_file(text.path, columns.annotations, "results")) is not None:
+            loaded = Results(table, annotations, text.parse)
+        elif not isinstance(results := text.parse(), list):
+            raise InputError(f"{text.path}: got a {type(results).__name__}, expected a list")
+    elif isinstance(results, np.ndarray):
+        if is_stock(coco, "loadNumpyAnnotations") and results.dtype.kind in "fiu":
+            data = checked_array(results).copy()
+            loaded = Results(table_of_array(data), annotations, partial(records_of_array, data))
+        else:
+            results = coco.loadNumpyAnnotations(results)
+    elif not isinstance(results, list):
+        raise InputError(
+            f"results: got a {type(results).__name__}, expected a path, a list or an N×7 array"
+        )
+
+    if loaded is None:
+        try:
+            table, rows = table_of_records(results, "results")
+        except RowError as error:
+            return _irregular(coco, results, origin, error)
+        unusual = {row: copy_of(results[row]) for row in rows}
+        table = table._replace(origin=origin)
+        loaded = Results(table, annotations, partial(records_of_table, table, unusual))
+    _require_known(coco, loaded.table.image, origin)
+    return loaded
+
+
+def checked_array(data: Any) -> NDArray[Any]:
+    if isinstance(data, np.ndarray) and data.shape == (0,):
+        data = data.reshape(0, 7)
+    if not isinstance(data, np.ndarray) or data.ndim != 2 or data.shape[1] != 7:
+        raise InputError(
+            f"results: got {type(data).__name__} of shape {np.shape(data)}, expected an N×7 "
+            "array of image id, x, y, width, height, score and category id"
+        )
+    if data.dtype.kind == "f":
+        is_id = (np.abs(data[:, ::6]) < np.float64(2.0**63)).all(axis=1)
+        if not is_id.all():
+            row = is_id.argmin()
+            raise InputError(
+                f"results[{row}]: got the image and category ids {data[row, ::6].tolist()}, "
+                "expected whole numbers"
+            )
+    return np.asarray(data)
+
+
+def _irregular(coco: Any, results: list[Any], origin: str, error: RowError) -> Record:
+    """Masks, keypoints, captions, or boxes that only a subclass can evaluate."""
+    if not all(isinstance(each, Mapping) and "image_id" in each for each in results):
+        raise InputError(f"{origin}[{error.row}]: {error.problem}")
+    records = [copy_of(each) for each in results]
+    _require_known(
+        coco, Keys.of_objects("image_id", [each["image_id"] for each in records]), origin
+    )
+    if np.size(records[0].get("bbox", ())):
+        return header_of(coco.dataset) | {"annotations": completed(records)}
+    if records[0].keys().isdisjoint(("segmentation", "keypoints", "caption")):
+        raise InputError(f"{origin}[{error.row}]: {error.problem}")
+    dataset: Record = real("COCO", "loading results without boxes").loadRes(coco, records).dataset
+    return dataset
+
+
+def image_ids(coco: Any) -> Collection[Any]:
+    """`getImgIds()` as something to look ids up in."""
+    if not is_stock(coco, "getImgIds"):
+        return dict.fromkeys(coco.getImgIds())
+    source = untouched(coco)
+    return source.image_ids if isinstance(source, AnnotationFile) else coco.imgs
+
+
+def _require_known(coco: Any, images: Keys, origin: str) -> None:
+    known = image_ids(coco)
+    unknown = [code for code, image in enumerate(images.ids) if image not in known]
+    if unknown:
+        row = int(np.isin(images.codes, unknown).argmax())
+        image = images.ids[images.codes[row]]
+        raise UnknownImageError(
+            f"{origin}[{row}]: got image_id {image!r}, which the annotations do not list; "
+            f"{_likely_cause(image, known)}"
+        )
+
+
+def _likely_cause(image: Any, known: Iterable[Any]) -> str:
+    for listed in known:
+        if str(listed) == str(image):
+            return f"they have {listed!r}, and ids must be integers in both or strings in both"
+    return "the results may be for another data set or split"

@@ -1,0 +1,184 @@
+"""What a `COCO` holds until its dicts are touched: columns, and the means to build the dicts.
+
+A source never changes and refers to nothing that a caller can change, files included.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.arrays import Integers
+from boxeval.coco.lazy import Unchanging
+from boxeval.coco.tables import Keys, Record, Table, table_of_file, values_of, whole_columns
+from boxeval.errors import InputError
+from boxeval.formats.coco_columns import CocoColumns, read_columns
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+DICTS = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
+
+
+class Text(NamedTuple):
+    """A JSON file as it was when it was read."""
+
+    path: str
+    data: NDArray[np.uint8]
+
+    def parse(self) -> Any:
+        try:
+            return json.loads(self.data.tobytes())
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.path}: got text that is not JSON: {error}") from None
+
+
+def read_file(path: str | os.PathLike[str], *, ids: bool) -> tuple[Text, CocoColumns]:
+    """The text of a file, and its lists if they fit into columns."""
+
+    def version(status: os.stat_result) -> tuple[int, ...]:
+        return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    name, nothing = os.fsdecode(path), CocoColumns(None, None, None)
+    with Path(name).open("rb") as file:
+        before = os.fstat(file.fileno())
+        if not stat.S_ISREG(before.st_mode):
+            return Text(name, np.frombuffer(file.read(), np.uint8)), nothing
+        data = np.empty(before.st_size, np.uint8)  # Unlike `bytes`, this gets huge pages.
+        text = Text(name, data[: file.readinto(data.data)])
+    try:
+        columns = read_columns(name, annotation_ids=ids)
+        return text, columns if version(Path(name).stat()) == version(before) else nothing
+    except (InputError, OSError):  # Valid COCO has other records too, such as rotated boxes.
+        return text, nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Unchanging):
+    table: Table
+
+    def build(self) -> Record:
+        """A new `dataset`."""
+        raise NotImplementedError
+
+    def rows_of(self, images: Iterable[Any]) -> Table:
+        """The records of a few images, in time that does not depend on how many others there are."""
+        code_of, order, starts = self._by_image
+        codes = [code_of[image] for image in images if image in code_of]
+        parts = [order[starts[code] : starts[code + 1]] for code in codes]
+        table = self.table.take(np.concatenate([order[:0], *parts]))
+        renumbered = np.arange(len(codes)).repeat([len(part) for part in parts])
+        return table._replace(image=Keys(renumbered, [table.image.ids[code] for code in codes]))
+
+    @cached_property
+    def _by_image(self) -> tuple[dict[Any, int], Integers, list[int]]:
+        codes, ids = self.table.image
+        starts = [0, *np.bincount(codes, minlength=len(ids)).cumsum().tolist()]
+        return {key: code for code, key in enumerate(ids)}, codes.argsort(kind="stable"), starts
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotationFile(Source):
+    text: Text
+    image_ids: dict[Any, None]
+    category_ids: list[Any]
+
+    @classmethod
+    def of(cls, text: Text, columns: CocoColumns) -> AnnotationFile | None:
+        table = table_of_file(text.path, columns.annotations, "annotations")
+        images, categories = (whole_columns(each, "id") for each in columns[1:])
+        if table is None or images is None or categories is None:
+            return None
+        image_ids = dict.fromkeys(values_of(images[0]).tolist())
+        return cls(table, text, image_ids, values_of(categories[0]).tolist())
+
+    def build(self) -> Record:
+        dataset: Record = self.text.parse()
+        return dataset
+
+    @cached_property
+    def header(self) -> Record:
+        return header_of(self.build())
+
+
+def header_of(dataset: Record) -> Record:
+    """What results take over from their annotations. As in pycocotools, they share the images."""
+    return {
+        "info": _core.dropin.copy_nested(dataset.get("info", {}), None),
+        "images": list(dataset.get("images", ())),
+        "categories": _core.dropin.copy_nested(dataset.get("categories", []), None),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Results(Source):
+    """The outcome of `loadRes`.
+
+    Attributes:
+        records: Gives new dicts of the results as they came.
+    """
+
+    annotations: AnnotationFile | Record
+    records: Callable[[], list[Record]]
+
+    def build(self) -> Record:
+        if isinstance(self.annotations, AnnotationFile):
+            header = _core.dropin.copy_nested(self.annotations.header, None)
+        else:
+            header = header_of(self.annotations)
+        return header | {"annotations": completed(self.records())}
+
+
+def records_of_table(table: Table, unusual: dict[int, Record]) -> list[Record]:
+    assert table.score is not None
+    columns = table.image.tolist(), table.category.tolist(), table.boxes.tolist()
+    records = [
+        {"image_id": image, "category_id": category, "bbox": box, "score": score}
+        for image, category, box, score in zip(*columns, table.score.tolist(), strict=True)
+    ]
+    for row, record in unusual.items():
+        records[row] = copy_of(record)
+    return records
+
+
+def records_of_array(data: NDArray[Any]) -> list[Record]:
+    return [
+        {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
+        for image, *box, score, category in data
+    ]
+
+
+def copy_of(record: Any) -> Record:
+    return _core.dropin.copy_nested(record if type(record) is dict else dict(record), None)
+
+
+def completed(results: list[Record]) -> list[Record]:
+    """Adds what `loadRes` gives to every box. The dicts must be our own."""
+    for number, record in enumerate(results, 1):
+        try:
+            x, y, width, height = record["bbox"][:4]
+            right, bottom, area = x + width, y + height, width * height
+        except (KeyError, TypeError, ValueError):
+            raise InputError(
+                f"results[{number - 1}]: got bbox {record.get('bbox')!r}, "
+                "expected four numbers: [x, y, width, height]"
+            ) from None
+        if "segmentation" not in record:
+            record["segmentation"] = [[x, y, x, bottom, right, bottom, right, y]]
+        record["area"], record["id"], record["iscrowd"] = area, number, 0
+    return results
+
+
+def untouched(coco: Any) -> Source | None:
+    """The source of a `COCO` that has none of its dicts yet."""
+    state = getattr(coco, "__dict__", {})
+    return state.get("_source") if state.keys().isdisjoint(DICTS) else None

@@ -1,0 +1,31 @@
+"""`summarize`: COCO's twelve figures, and their lines in the layout that log parsers expect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxeval.arrays import Floats
+from boxeval.protocols import PROTOCOLS
+from boxeval.stats import list_stats
+
+
+def summary(precision: Floats, recall: Floats, params: Any) -> Iterator[tuple[float, str]]:
+    protocol = replace(PROTOCOLS["coco"], max_predictions=tuple(params.maxDets))
+    thresholds = np.asarray(params.iouThrs)
+    for stat in list_stats(protocol):
+        size = protocol.area_ranges[stat.area].name
+        ranges = [place for place, name in enumerate(params.areaRngLbl) if name == size]
+        caps = [place for place, cap in enumerate(params.maxDets) if cap == stat.cap]
+        values = (recall if stat.is_recall else precision)[..., ranges, caps if ranges else []]
+        overlap = f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
+        if stat.min_iou is not None:
+            values, overlap = values[thresholds == stat.min_iou], f"{stat.min_iou:.2f}"
+        defined = values[values > -1]
+        mean = float(defined.mean()) if defined.size else -1.0
+        title = "Average Recall     (AR)" if stat.is_recall else "Average Precision  (AP)"
+        setting = f"IoU={overlap:9} | area={size:>6} | maxDets={stat.cap:3}"
+        yield mean, f" {title} @[ {setting} ] = {mean:.3f}"

@@ -1,0 +1,177 @@
+"""COCO's records as columns, from a file, a list of dicts or an array."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.arrays import Flags, Floats, Integers
+from boxeval.errors import InputError
+from boxeval.formats.coco_columns import Column, Records
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Record: TypeAlias = dict[str, Any]
+Role: TypeAlias = Literal["annotations", "predictions", "results"]
+
+
+class Keys(NamedTuple):
+    """A column of ids of any type: row i has `ids[codes[i]]`."""
+
+    codes: NDArray[np.integer[Any]]
+    ids: list[Any]
+
+    @classmethod
+    def of_objects(cls, key: str, objects: list[Any]) -> Keys:
+        try:
+            return cls(*_core.number_objects(objects))
+        except TypeError as error:
+            raise InputError(f"{key}: got an {error}, expected integers or strings") from None
+
+    @classmethod
+    def of_integers(cls, values: Integers) -> Keys:
+        used = _core.distinct(values, 0)
+        return cls(_core.positions(values, used, 0), used.tolist())
+
+    @classmethod
+    def of_column(cls, column: Column) -> Keys:
+        codes, ids = cls.of_integers(column.values)
+        return cls(codes, ids if column.texts is None else list(column.texts.take(ids)))
+
+    def places(self, wanted: Mapping[Any, int]) -> Integers:
+        """Each row's place among the wanted ids, or -1."""
+        return np.array([wanted.get(key, -1) for key in self.ids], np.int64).take(self.codes)
+
+    def take(self, rows: Any) -> Keys:
+        return Keys(self.codes[rows], self.ids)
+
+    def tolist(self) -> list[Any]:
+        return [self.ids[code] for code in self.codes.tolist()]
+
+
+class Table(NamedTuple):
+    """Records whose values are not checked yet.
+
+    Attributes:
+        area: None where it is each box's width times its height.
+        ids: None where the records are numbered from 1.
+        origin: What messages call the list that these came from, if rows can be traced to it.
+        rows: The places in that list, if these are not all of it.
+    """
+
+    image: Keys
+    category: Keys
+    boxes: Floats
+    area: Floats | None = None
+    score: Floats | None = None
+    crowd: Flags | None = None
+    ignore: Flags | None = None
+    ids: NDArray[Any] | None = None
+    origin: str | None = None
+    rows: Integers | None = None
+
+    def take(self, rows: Integers) -> Table:
+        def taken(column: Any) -> Any:
+            return None if column is None else column.take(rows, axis=0)
+
+        return Table(
+            self.image.take(rows),
+            self.category.take(rows),
+            *map(taken, (self.boxes, self.area, self.score, self.crowd, self.ignore, self.ids)),
+            self.origin,
+            rows if self.rows is None else self.rows[rows],
+        )
+
+    def areas(self) -> Floats:
+        return self.boxes[:, 2] * self.boxes[:, 3] if self.area is None else self.area
+
+    def record_ids(self) -> NDArray[Any]:
+        if self.ids is not None:
+            return self.ids
+        return np.arange(1, len(self.boxes) + 1) if self.rows is None else self.rows + 1
+
+    def describe(self, side: str, row: int) -> str:
+        record_id = self.record_ids()[row : row + 1].tolist()[0]
+        known_by = f"id {record_id!r}, image {self.image.ids[self.image.codes[row]]!r}"
+        if self.origin is None:
+            return f"{side}, annotation ({known_by})"
+        return f"{self.origin}[{row if self.rows is None else self.rows[row]}] ({known_by})"
+
+
+def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
+    """Also gives the rows of the results that hold more than the table does.
+
+    Raises:
+        RowError: A record lacks a key, or has a value of the wrong type.
+    """
+    images, categories, ids, boxes, area, score, crowd, ignore, unusual = _core.dropin.read_records(
+        records, role
+    )
+    table = Table(
+        Keys.of_objects("image_id", images),
+        Keys.of_objects("category_id", categories),
+        boxes,
+        area,
+        ids=None if role == "results" else np.fromiter(ids, object, len(ids)),
+    )
+    if role == "annotations":
+        return table._replace(crowd=crowd, ignore=ignore), unusual
+    return table._replace(score=score), unusual
+
+
+def table_of_array(data: NDArray[Any]) -> Table:
+    """From rows of image id, x, y, width, height, score and category id."""
+    return Table(
+        Keys.of_integers(data[:, 0].astype(np.int64)),
+        Keys.of_integers(data[:, 6].astype(np.int64)),
+        data[:, 1:5].astype(np.float64, order="C"),
+        (data[:, 3] * data[:, 4]).astype(np.float64),
+        data[:, 5].astype(np.float64),
+        origin="results",
+    )
+
+
+def whole_columns(records: Records | None, *keys: str) -> list[Column] | None:
+    """These keys of a file's list, if every record has them, each with values of one type."""
+    if records is None or not records.columns.keys() >= set(keys):
+        return None
+    columns = [records.columns[key] for key in keys]
+    is_whole = all(
+        not len(column.missing) and min(column.first_integer, column.first_string) < 0
+        for column in columns
+    )
+    return columns if is_whole else None
+
+
+def values_of(column: Column) -> NDArray[Any]:
+    if column.texts is None:
+        return column.values
+    return np.fromiter(column.texts.take(column.values), object, len(column.values))
+
+
+def table_of_file(path: object, records: Records | None, role: Role) -> Table | None:
+    """None unless the records are regular enough for columns to stand in for them."""
+    key, own = ("records", "score") if role == "results" else ("annotations", "id")
+    columns = whole_columns(records, "image_id", "category_id", "bbox", own)
+    if records is None or columns is None or records.key != key:
+        return None
+    image, category, boxes, last = columns
+    table = Table(
+        Keys.of_column(image), Keys.of_column(category), boxes.values, origin=f"{path}, {key}"
+    )
+    if role == "results":
+        return table._replace(score=last.values)
+    area, crowd, ignore = (records.columns.get(name) for name in ("area", "iscrowd", "ignore"))
+    areas = None if area is None else area.values.copy()
+    if area is not None and areas is not None:
+        areas[area.missing] = table.take(area.missing).areas()
+    return table._replace(
+        area=areas,
+        crowd=None if crowd is None else crowd.values,
+        ignore=None if ignore is None else ignore.values,
+        ids=values_of(last),
+    )
