@@ -21,9 +21,14 @@ bool has_doctype(std::string_view document) {
            document.find(utf16) != std::string_view::npos;
 }
 
+// Most names differ in their first letter, which saves the call.
+bool is_named(const std::string& wanted, const char* name) {
+    return wanted[0] == name[0] && std::strcmp(wanted.c_str(), name) == 0;
+}
+
 const char* value_of(const std::string& name, const char** attributes) {
     for (; *attributes; attributes += 2)
-        if (name == *attributes) return attributes[1];
+        if (is_named(name, *attributes)) return attributes[1];
     return "";
 }
 
@@ -38,11 +43,11 @@ XmlCollector::XmlCollector(const Expat& expat, const std::vector<std::string>& p
         for (std::size_t begin = 0; begin < at;) {
             const std::size_t end = std::min(path.find('/', begin), at);
             const std::string name = path.substr(begin, end - begin);
-            if (child_of(node, name) == none) {
+            if (child_of(node, name.c_str()) == none) {
                 nodes_[node].children.push_back(static_cast<int>(nodes_.size()));
                 nodes_.push_back({name});
             }
-            node = child_of(node, name);
+            node = child_of(node, name.c_str());
             begin = end + 1;
         }
         if (at == path.size())
@@ -52,9 +57,9 @@ XmlCollector::XmlCollector(const Expat& expat, const std::vector<std::string>& p
     }
 }
 
-int XmlCollector::child_of(int parent, std::string_view name) const {
+int XmlCollector::child_of(int parent, const char* name) const {
     for (const int child : nodes_[parent].children)
-        if (nodes_[child].name == name) return child;
+        if (is_named(nodes_[child].name, name)) return child;
     return none;
 }
 

@@ -39,7 +39,7 @@ class XmlCollector {
         int text_column = none;
     };
 
-    int child_of(int parent, std::string_view name) const;
+    int child_of(int parent, const char* name) const;
     void start(const char* name, const char** attributes);
     void end();
 

@@ -48,10 +48,14 @@ def test_declared_encodings(save, encoding):
         (voc(CAT.replace("> 1", ">x")), "object 1: got <xmin> 'x'"),
         (voc(CAT.replace("> 1", ">9")), "object 1: .*drop_invalid"),
         (voc(CAT + "<difficult>maybe</difficult>"), "'maybe'"),
+        (voc(CAT) * 2, "junk after"),
+        (voc(CAT) + "</_>", "not valid XML"),
+        (voc(CAT) + "text</a>", "not valid XML"),
+        (voc(CAT).removesuffix("</annotation>"), "cut short"),
         ("<svg/>", "outermost element is <annotation>"),
         ("<annotation>" + "<a>" * 100_000, "limit of 64"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_voc_errors_name_the_file(save, small_blocks, text, cause):
     for name in "abcde":

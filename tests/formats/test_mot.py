@@ -31,6 +31,7 @@ def summary(boxes):
         CLEAN.replace("1,7,", "1.0,7.00,").replace("2,8,", "2.000e+00,8.000e+00,"),
         "\ufeff" + CLEAN,
         "Tracker output\n\n" + CLEAN,
+        "Tracker output,,,,,,,,,\n" + CLEAN,
     ],
 )
 def test_layouts_give_the_clean_result(save, text):
@@ -88,6 +89,8 @@ def test_challenge_layout_gives_each_side_its_file(save, tmp_path):
     annotations, predictions = read_pair(tmp_path / "train", tmp_path / "train")
     assert (annotations.sequence.tolist(), predictions.sequence.tolist()) == (["S-1"], ["S-1"] * 2)
     assert len(read(tmp_path / "train")) == 1
+    sides = read_pair(tmp_path / "train/S-1", tmp_path / "train/S-1")
+    assert [(len(side), side.sequence) for side in sides] == [(1, None), (2, None)]
 
 
 @pytest.mark.parametrize(

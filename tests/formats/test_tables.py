@@ -91,6 +91,11 @@ def test_thousands_or_decimals(save, delimiter, number):
     assert list(widths.values()) == [1234]
 
 
+def test_frames_with_thousands_separators_are_refused(save):
+    with pytest.raises(InputError, match="frame '1,001'"):
+        read(save("a.csv", CSV.replace("\n2,", '\n"1,001",')))
+
+
 def test_padded_ids_stay_apart_wherever_they_come(save, small_blocks):
     rows = [*map(str, range(1, 40)), "007"]
     path = save("a.csv", "image,x1,y1,x2,y2\n" + "".join(f"{row},0,0,1,1\n" for row in rows))

@@ -56,7 +56,7 @@ def _by_name(suffix: str, options: ReadOptions) -> str:
 
 
 def _in_folder(path: Path, folder: Path, options: ReadOptions) -> Source:
-    entries = sorted(name for name in os.listdir(folder) if name[0] != ".")  # noqa: PTH208
+    entries = sorted([name for name in os.listdir(folder) if name[0] != "."])  # noqa: PTH208
     kinds = _by_suffix(folder, entries, options)
     inner = next((name for name in LABEL_FOLDERS if (folder / name).is_dir()), None)
     if inner and not kinds.keys() & {".txt", ".xml"}:
@@ -77,7 +77,12 @@ def _in_folder(path: Path, folder: Path, options: ReadOptions) -> Source:
         raise InputError(f"{folder}: holds {len(files):,} JSON files; name one COCO file")
     if suffix not in (".txt", ".xml"):
         files.sort(key=_counting_order)
-    is_folder = suffix != ".json" and files != ["annotations.xml"]
+    # These names are no frames or sequences. The last two are in one sequence's own folder.
+    is_folder = suffix != ".json" and files not in (
+        ["annotations.xml"],
+        ["gt/gt.txt"],
+        ["det/det.txt"],
+    )
     has_others = len(entries) > len(files)
     return Source(path, _by_name(suffix, options), folder, files, is_folder, options, has_others)
 
@@ -85,9 +90,12 @@ def _in_folder(path: Path, folder: Path, options: ReadOptions) -> Source:
 def _by_suffix(folder: Path, names: list[str], options: ReadOptions) -> dict[str, list[str]]:
     wanted = FORMATS[options.format].suffixes if options.format else _SUFFIXES
     kinds: dict[str, list[str]] = {}
-    for name in names:
-        suffix = name[name.rfind(".") :].lower()
-        if suffix in wanted:
+    # Most folders have one ending, and one count over all names finds that out far sooner.
+    usual = Path(names[0]).suffix if names else ""
+    if usual in wanted and "\0".join([*names, ""]).count(f"{usual}\0") == len(names):
+        kinds[usual] = list(names)
+    for name in () if kinds else names:
+        if (suffix := name[name.rfind(".") :].lower()) in wanted:
             kinds.setdefault(suffix, []).append(name)
     if ".txt" in kinds:
         kinds[".txt"] = [
@@ -102,9 +110,10 @@ def _nested(folder: Path, entries: list[str], options: ReadOptions) -> list[str]
     """The files of MOTChallenge's layout, or of a Parquet data set with hive partitions."""
     kinds = {"annotations": ["gt"], "predictions": ["det"], None: ["gt", "det"]}[options.role]
     for kind in kinds:
-        names = [f"{entry}/{kind}/{kind}.txt" for entry in entries]
-        if found := [name for name in names if (folder / name).is_file()]:
-            return found
+        for inner in (f"{kind}/{kind}.txt", f"{kind}.txt"):
+            names = [f"{entry}/{inner}" for entry in entries]
+            if found := [name for name in names if (folder / name).is_file()]:
+                return found
     return list(_partitioned(folder, [entry for entry in entries if "=" in entry]))
 
 

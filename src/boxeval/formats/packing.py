@@ -24,6 +24,10 @@ BOXES = "\0boxes"
 _PART_ROWS = 1 << 18
 
 
+class Irregular(Exception):
+    """A column has nulls after all, or a part has another number of rows than it said."""
+
+
 class Part(NamedTuple):
     rows: int
     batches: Callable[[], Iterable[pa.RecordBatch]]
@@ -107,7 +111,7 @@ def _fill(
     else:
         if start == end:
             return leftovers
-    raise pa.ArrowInvalid("the rows do not agree with the file's own summary of them")
+    raise Irregular
 
 
 def _stored_as(kind: pa.DataType) -> np.dtype[Any]:

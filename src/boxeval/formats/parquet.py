@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.formats import parquet_facts, parsing
-from boxeval.formats.arrow import is_number, is_text, strings, wrap
+from boxeval.formats.arrow import is_number, is_text, strings, view, wrap
 from boxeval.formats.columns import Layout, recognise
-from boxeval.formats.packing import Part, pack
+from boxeval.formats.packing import Irregular, Part, pack
 from boxeval.formats.pieces import Piece, grouped
 from boxeval.formats.source import Source
 from boxeval.formats.table_files import FILE, are_parts, piece_to_boxes
@@ -27,6 +27,7 @@ from boxeval.formats.table_files import FILE, are_parts, piece_to_boxes
 _BATCH_ROWS = 1 << 16
 _LARGEST_FOOTER = 2**31 - 1
 _NULL = "__HIVE_DEFAULT_PARTITION__"
+_MISCOUNTED = "Its counts of rows do not agree."
 _DAMAGED = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 
@@ -39,6 +40,10 @@ class _File:
                 self.metadata, stored = file.metadata, file.schema_arrow
         except _DAMAGED as error:
             raise _damaged(self.path, error) from None
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        self.group_rows = [group.num_rows for group in groups]
+        if sum(self.group_rows) != self.metadata.num_rows or min(self.group_rows, default=0) < 0:
+            raise _damaged(self.path, _MISCOUNTED)
         self.facts = parquet_facts.load(self.path, self.metadata.metadata)
         self.texts = [field.name for field in stored if is_text(field.type)]
         self.constants = {key: value for key, value in partition.items() if key not in stored.names}
@@ -47,7 +52,9 @@ class _File:
         used = self.layout.used()
         self.columns = [f.name for f in stored if any(p.name in used for p in f.flatten())]
 
-    def batches(self, groups: list[int] | None, threads: bool) -> Iterator[pa.RecordBatch]:
+    def batches(
+        self, groups: list[int] | None, threads: bool, columns: list[str] | None = None
+    ) -> Iterator[pa.RecordBatch]:
         try:
             with pq.ParquetFile(
                 self.path,
@@ -57,7 +64,9 @@ class _File:
                 buffer_size=1 << 20,
                 page_checksum_verification=True,
             ) as file:
-                for batch in file.iter_batches(_BATCH_ROWS, groups, self.columns, threads):
+                for batch in file.iter_batches(
+                    _BATCH_ROWS, groups, columns or self.columns, threads
+                ):
                     yield self._completed(batch)
         except _DAMAGED as error:
             raise _damaged(self.path, error) from None
@@ -76,17 +85,18 @@ class _File:
             columns += [value.take(first) for value in self.constants.values()]
         return pa.record_batch(columns, [*flat.column_names, *self.constants])
 
-    def statistics(self, name: str) -> list[pq.Statistics | None]:
-        paths = [self.metadata.schema.column(i).path for i in range(self.metadata.num_columns)]
-        if name not in paths:
-            return [None]
-        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
-        return [group.column(paths.index(name)).statistics for group in groups]
+    def span(self, name: str) -> tuple[int, int] | None:
+        """The least and greatest of a column of integers.
 
-    def has_no_nulls(self, name: str) -> bool:
-        if name in self.constants:
-            return not self.constants[name].null_count
-        return all(s is not None and s.null_count == 0 for s in self.statistics(name))
+        Not from the footer's statistics: asking for damaged ones makes pyarrow end the process.
+        """
+        ends = []
+        for batch in self.batches(None, threads=False, columns=[name]):
+            if name not in batch.schema.names or not pa.types.is_integer(batch[name].type):
+                return None
+            if len(values := view(batch[name].drop_null())):
+                ends += [int(values.min()), int(values.max())]
+        return (min(ends), max(ends)) if ends else None
 
     def pieces(self, threads: bool) -> Iterator[Piece]:
         start = 0
@@ -96,12 +106,14 @@ class _File:
         for batch in self.batches(None, threads):
             yield Piece(pa.Table.from_batches([batch]), partial(self.place, start))
             start += len(batch)
+        if start != self.metadata.num_rows:
+            raise _damaged(self.path, _MISCOUNTED)
 
     def place(self, start: int, row: int) -> str:
         return f"{self.path}, row {start + row}"
 
 
-def _damaged(path: Path, error: Exception) -> InputError:
+def _damaged(path: Path, error: object) -> InputError:
     return InputError(f"{path}: cannot be read as Parquet; is it cut short? {error}".strip())
 
 
@@ -152,12 +164,8 @@ def _are_sequences(source: Source, files: list[_File], layout: Layout) -> bool:
     if source.options.files_are:
         return True
     # The parts of one video follow each other, and may share only the frame at a cut.
-    spans = []
-    for file in files if layout.counts_frames() else ():
-        found = file.statistics(layout.fields["frame"][0])
-        known = [s for s in found if s is not None and s.has_min_max and isinstance(s.min, int)]
-        if known:
-            spans.append((min(s.min for s in known), max(s.max for s in known)))
+    counted = files if layout.counts_frames() and files[1:] else []
+    spans = [span for file in counted if (span := file.span(layout.fields["frame"][0]))]
     if any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans))):
         raise InputError(
             f"{source.path}: its files have frames in common and no sequence column; set files_are "
@@ -178,22 +186,21 @@ def _pieces(source: Source, files: list[_File]) -> Iterator[Piece]:
 def _packed(source: Source, files: list[_File], layout: Layout) -> Piece | None:
     """Decodes row groups in parallel, straight into place. None where the columns are irregular."""
     schema = files[0].schema()
-    without_nulls = [name for name in schema.names if all(f.has_no_nulls(name) for f in files)]
-    regular = [n for n in layout.boxes if n in without_nulls and is_number(schema.field(n).type)]
+    regular = [n for n in layout.boxes if n in schema.names and is_number(schema.field(n).type)]
     if len(regular) != 4 or any(file.schema() != schema for file in files[1:]):
         return None
     groups = [(file, group) for file in files for group in range(file.metadata.num_row_groups)]
     by_column = len(groups) == 1 and source.options.threads != 1
     parts = [
-        Part(file.metadata.row_group(group).num_rows, partial(file.batches, [group], by_column))
+        Part(file.group_rows[group], partial(file.batches, [group], by_column))
         for file, group in groups
     ]
     try:
         table = pack(
-            parts, schema, layout.boxes, without_nulls, source.options.threads, report=source.report
+            parts, schema, layout.boxes, schema.names, source.options.threads, report=source.report
         )
-    except pa.ArrowInvalid as error:
-        raise _damaged(source.path, error) from None
+    except Irregular:
+        return None
 
     def place(row: int) -> str:
         for file in files:

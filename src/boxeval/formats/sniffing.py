@@ -71,7 +71,7 @@ def _text_format(source: Source, file: Path, line: str, lines: list[str], first:
 
     delimiter, fields = split_row(line)
     box_format = source.options.box_format
-    if not is_box_row(first) and len(first.split(delimiter)) >= len(fields):
+    if not is_box_row(first) and len(list(filter(None, first.split(delimiter)))) >= len(fields):
         raise undecided("can be read by its header (format='csv') or as MOT (format='mot')")
     if delimiter != " " or "/" in source.files[0]:
         return "mot"

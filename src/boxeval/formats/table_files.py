@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from boxeval.boxes import Boxes
+from boxeval.errors import InputError
 from boxeval.formats.arrow import wrap
 from boxeval.formats.columns import Layout, recognise
 from boxeval.formats.known import named_by_file
@@ -21,6 +22,7 @@ FILE = "\0file"
 
 # How Spark, Dask, Arrow, DuckDB and Hugging Face name the parts of one table.
 _PART = re.compile(r"(part|shard|chunk|data)[-_.]?\d|.*-\d+-of-\d+|[0-9a-f]{32}")
+_GROUPED = re.compile(r"\d{1,3}|[1-9]\d{0,2}([.,\s]\d{3})+")
 
 
 def are_parts(source: Source) -> bool:
@@ -52,7 +54,19 @@ def piece_to_boxes(source: Source, piece: Piece, layout: Layout | None = None) -
         layout = replace(layout, fields=layout.fields | {"sequence": (FILE,)})
     origin = source.origin(base_is_open=layout.counts_frames())
     boxes = to_boxes(piece, layout, source.options, origin)
+    if source.format in ("csv", "tsv") and layout.counts_frames() and boxes.frame_ids:
+        _require_plain_numbers(source, boxes.frame_ids.texts or ())
     if by_file and boxes.sequence_ids is not None:
         files = boxes.sequence_ids.values
         boxes.sequence_ids = named_by_file(source.folder, files, source.stems())
     return boxes
+
+
+def _require_plain_numbers(source: Source, frames: Sequence[str]) -> None:
+    """A spreadsheet's 1,001 would make a string of every frame number."""
+    if all(map(_GROUPED.fullmatch, frames)):
+        for frame in frames:
+            if not frame.isdecimal():
+                raise InputError(
+                    f"{source.path}: got frame {frame!r}, expected no thousands separators"
+                )
