@@ -1,0 +1,146 @@
+"""Joining the two sides, and refusing those that cannot be meant for each other."""
+
+import numpy as np
+import pytest
+
+from boxeval import Boxes, InputError, evaluate, mean_average_precision
+from boxeval.ids import Ids
+from boxeval.origin import Origin
+from scenes import counts
+
+A, B = [10, 10, 30, 30], [50, 50, 70, 70]
+MOT = Origin(score_is_flag=True, base_is_open=True)
+
+
+def listed(values, names, complete=True):
+    """Integer ids as a file that lists and names them gives them."""
+    return Ids(
+        np.array(values, np.int64), None, np.array(list(names)), list(names.values()), complete
+    )
+
+
+def two(**columns):
+    return Boxes([A, B], **{"frame": [1, 2]} | columns)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "predictions", "message"),
+    [
+        (two(), two(frame=[3, 4]), "no frame in common.*frame_offset"),
+        (two(sequence="a"), two(sequence="b"), "no sequence in common.*'a'.*'b'"),
+        (two(label="person"), two(label="player"), "no label in common.*relabel"),
+        (two(label=[1, 2]), two(), "only the annotations have a label.*class_agnostic"),
+        (two(), two(label=[1, 2]), "only the predictions have a label"),
+        (two(), Boxes([A]), "only the annotations have a frame"),
+        (two(), two(sequence=["a", "b"]), "only the predictions have a sequence"),
+        (
+            two(),
+            two(frame=["1", "2"]),
+            r"annotations have 1 \(int\) and predictions have '1' \(str\)",
+        ),
+        (
+            two(frame=listed([1, 2], {1: "a.jpg", 2: "b.jpg"})),
+            two(frame=["1", "2"]),
+            r"1 \(int\).*'1' \(str\)",
+        ),
+        (two(score=[0.9, 0.8]), two(), "swapped"),
+        (two(), Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1]), "predictions look normalised"),
+        (Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1]), two(), "annotations look normalised"),
+        (
+            two(),
+            Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1], normalized=True),
+            "size of image 1 is not known",
+        ),
+        (two(origin=MOT), two(frame=[0, 1], origin=MOT), "frame_offset=1"),
+        (two(frame=[0, 1], origin=MOT), two(origin=MOT), "frame_offset=-1"),
+        (
+            two(frame=listed([1, 2], {1: "a", 2: "b"})),
+            two(frame=[1, 3]),
+            "image 3, which annotations do not list",
+        ),
+        (two(label=listed([1, 2], {1: "a", 2: "b"})), two(label=[0, 1]), r"class 0.*offset of \+1"),
+        (two(label=listed([1, 2], {1: "a", 2: "b"})), two(label=["a", "c"]), "class 'c'"),
+        (
+            two(frame=listed([1, 2], {1: "a", 2: "a"})),
+            two(frame=["a", "a"]),
+            "two frame ids are named 'a'",
+        ),
+        (two(frame=["x/a.jpg", "y/a.jpg"]), two(frame=["a", "a"]), "several images are called 'a'"),
+        (
+            two(frame=["train/a.jpg", "train/b.jpg"]),
+            two(frame=["val/a.jpg", "val/b.jpg"]),
+            "no frame in common",
+        ),
+    ],
+)
+def test_refused(annotations, predictions, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(annotations, predictions)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "predictions", "expected"),
+    [
+        (two(label=["a", "b"], sequence=["x", "y"]), Boxes([]), (0, 0, 2)),
+        (two(frame=["a", "b"]), Boxes([], frame=[], label=[]), (0, 0, 2)),
+        (Boxes([]), two(label=["a", "b"]), (0, 2, 0)),
+        (Boxes([A], label=["cat"]), Boxes([A], label=["dog"]), (0, 1, 1)),
+        (two(label=listed([1, 1], {1: "cat", 2: "dog"})), two(label=[2, 2]), (0, 2, 2)),
+        (two(label="person"), two(), (2, 0, 0)),
+        (two(label=["person", "statue"], ignore=[0, 1]), two(), (1, 0, 0)),
+        (two(sequence="only"), two(), (2, 0, 0)),
+        (two(), two(frame=[0, 1]), (0, 2, 2)),
+        (two(score=[1, 1]), two(), (2, 0, 0)),
+        (two(score=[0, 0.5], origin=MOT), two(origin=MOT), (1, 0, 0)),
+        (Boxes([[0, 0, 1, 1]]), Boxes([A]), (0, 1, 1)),
+        (Boxes([A]), Boxes([[0, 0, 0.5, 1]], normalized=False), (0, 1, 1)),
+        (two(frame=listed([1, 1], {1: "a", 2: "b"})), two(frame=[2, 2]), (0, 2, 2)),
+        (two(frame=["007", "7"]), two(frame=["7", "007"]), (0, 2, 2)),
+        (
+            two(frame=listed([1, 2], {1: "val/a.jpg", 2: "val/b.jpg"})),
+            two(frame=["a", "b"]),
+            (2, 0, 0),
+        ),
+        (
+            two(frame=listed([1, 2], {1: "a.jpg", 2: "b.jpg"})),
+            two(frame=listed([2, 1], {2: "a.jpg", 1: "b.jpg"})),
+            (2, 0, 0),
+        ),
+        (
+            two(label=listed([1, 2], {1: "a", 2: "b"})),
+            two(label=listed([1, 0], {0: "b", 1: "a", 2: "unused"})),
+            (2, 0, 0),
+        ),
+        (two(label=["b", "a"]), two(label=listed([5, 6], {5: "b", 6: "a"})), (2, 0, 0)),
+    ],
+)
+def test_accepted(annotations, predictions, expected):
+    result = evaluate(annotations, predictions)
+    assert counts(result) == expected
+    for table in (result.per_class, result.per_frame, result.per_sequence):
+        assert tuple(sum(table[name].to_pylist()) for name in ("tp", "fp", "fn")) == expected
+
+
+def test_check_can_be_turned_off():
+    assert counts(evaluate(two(), two(frame=[3, 4]), check=False)) == (0, 2, 2)
+
+
+def test_a_normalised_side_is_scaled_by_the_others_image_sizes():
+    sized = Origin(image_sizes=np.array([[100.0, 100], [200, 100]]))
+    annotations = two(frame=listed([1, 2], {1: "a.jpg", 2: "b.jpg"}), origin=sized)
+    predictions = Boxes(
+        [[0.25, 0.5, 0.35, 0.7], [0.1, 0.1, 0.3, 0.3]], frame=["b", "a"], normalized=True
+    )
+    assert counts(evaluate(annotations, predictions, min_iou=1)) == (2, 0, 0)
+
+
+def test_pixel_rules_need_pixels():
+    box = [[0.1, 0.1, 0.3, 0.3]]
+    sides = Boxes(box, normalized=True), Boxes(box, score=[1], normalized=True)
+    assert mean_average_precision(*sides, protocol="plain").map == 1
+    assert mean_average_precision(*sides, area_ranges=None).map == pytest.approx(1)
+    for protocol in ("coco", "voc12"):
+        with pytest.raises(InputError, match="pixels are needed"):
+            mean_average_precision(*sides, protocol=protocol)
+    with pytest.raises(InputError, match="adds a pixel"):
+        mean_average_precision(Boxes(box), Boxes(box, score=[1]), protocol="voc07")
