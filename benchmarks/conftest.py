@@ -6,13 +6,14 @@ pytest benchmarks -k court   some
 
 import functools
 import json
+import statistics
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
-
 import workloads
 
 OURS = "boxeval"
@@ -38,6 +39,28 @@ def race(benchmark):
         return result
 
     return run
+
+
+@pytest.fixture
+def stopwatch():
+    """Like `race`, for slow functions, any number in one test. `rows` may be several."""
+
+    def run(rows, entrant, function, *, rounds=3):
+        times = []
+        for _ in range(rounds):
+            start = time.perf_counter()
+            result = function()
+            times.append(time.perf_counter() - start)
+        for row in [rows] if isinstance(rows, str) else rows:
+            _rows[row][entrant] = statistics.median(times), None
+        return result
+
+    return run
+
+
+@pytest.fixture
+def script():
+    return run_script
 
 
 @pytest.fixture

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from scenes import counts
 
 from boxeval import Boxes, InputError, evaluate, mean_average_precision
 from boxeval.ids import Ids
 from boxeval.origin import Origin
-from scenes import counts
 
 A, B = [10, 10, 30, 30], [50, 50, 70, 70]
 MOT = Origin(score_is_flag=True, base_is_open=True)

@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scenes import RULES, counts, real_boxes, scene, scene_boxes
 
 from boxeval import (
     Boxes,
@@ -22,7 +23,6 @@ from boxeval import (
     mean_average_precision,
     pr_curve,
 )
-from scenes import RULES, counts, real_boxes, scene, scene_boxes
 
 
 def run_python(code, **environment):

@@ -2,9 +2,6 @@ import json
 
 import numpy as np
 import pytest
-
-from boxeval import Boxes, InputError, average_precision, evaluate, pr_curve, verify
-from boxeval.reference.precision import area_samples
 from scenes import (
     ANNOTATIONS,
     BACKENDS,
@@ -15,6 +12,9 @@ from scenes import (
     grid_boxes,
     scene_boxes,
 )
+
+from boxeval import Boxes, InputError, average_precision, evaluate, pr_curve, verify
+from boxeval.reference.precision import area_samples
 
 
 def points(curve):

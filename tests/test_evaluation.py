@@ -3,9 +3,9 @@ import pickle
 
 import numpy as np
 import pytest
+from scenes import BACKENDS, RULES, counts, grid_boxes, real_boxes, scene, scene_boxes
 
 from boxeval import Boxes, InputError, evaluate, match, read, verify
-from scenes import BACKENDS, RULES, counts, grid_boxes, real_boxes, scene, scene_boxes
 
 A, B = [10, 10, 30, 30], [50, 50, 70, 70]
 

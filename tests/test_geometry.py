@@ -5,6 +5,7 @@ import pytest
 import scipy.optimize
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scenes import grid_boxes, iou_matrix, real_boxes
 
 from boxeval import (
     InputError,
@@ -13,10 +14,9 @@ from boxeval import (
     intersection_area,
     linear_sum_assignment,
     pairwise_iou,
-    union_area,
     reference,
+    union_area,
 )
-from scenes import grid_boxes, iou_matrix, real_boxes
 
 WIDTH_EDGES = (0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33)
 

@@ -4,8 +4,6 @@ import pickle
 import numpy as np
 import pytest
 import scipy.optimize
-
-from boxeval import InputError, _core, match
 from scenes import (
     ANNOTATIONS,
     BACKENDS,
@@ -18,6 +16,8 @@ from scenes import (
     iou_matrix,
     real_boxes,
 )
+
+from boxeval import InputError, _core, match
 
 
 def pairs_of(result):

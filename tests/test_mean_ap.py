@@ -5,8 +5,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-
-from boxeval import Boxes, InputError, mean_average_precision, pr_curve, read, verify
 from scenes import (
     BACKENDS,
     RULES,
@@ -16,6 +14,8 @@ from scenes import (
     scene_boxes,
     write_json,
 )
+
+from boxeval import Boxes, InputError, mean_average_precision, pr_curve, read, verify
 
 A, B = [10, 10, 20, 20], [50, 50, 20, 20]
 

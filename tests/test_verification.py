@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from scenes import ANNOTATIONS, PREDICTIONS, RULES, SCORES, scene_boxes
 
 from boxeval import Boxes, InputError, _core, read, verify
-from scenes import ANNOTATIONS, PREDICTIONS, RULES, SCORES, scene_boxes
 
 EXAMPLE = Boxes(ANNOTATIONS, frame="f"), Boxes(PREDICTIONS, frame="f", score=SCORES)
 

@@ -1,7 +1,76 @@
-#include "bindings/arrays.hpp"
+// What the accumulators need of the core besides the engine.
+#include <nanobind/stl/tuple.h>
+
+#include "bindings/data.hpp"
+#include "bindings/frame_list.hpp"
+#include "streams/registry.hpp"
 
 namespace boxeval {
+namespace {
 
-void register_batches(nb::module_) {}
+nb::object fingerprints(nb::handle annotations, nb::handle frame_of, std::size_t frames) {
+    const Columns columns = columns_of(annotations);
+    if (elements<Row>(frame_of).size() != columns.size)
+        throw nb::value_error("expected a frame a row");
+    const Row* groups = elements<Row>(frame_of).data();
+    NewArray<std::uint32_t> digests(frames);
+    without_gil(columns.size, [&] { fingerprint_frames(columns, groups, {digests.data, frames}); });
+    return digests.object;
+}
+
+// Each frame's earlier digest, or -1 if it is new.
+nb::object find(FrameRegistry& registry, nb::handle sequence, nb::handle frame) {
+    const auto frames = elements<std::int64_t>(frame);
+    const Row* sequences = optional_column<Row>(sequence, frames.size());
+    NewArray<std::int64_t> found(frames.size());
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+        const Row place = registry.find(sequences[i], frames[i]);
+        found.data[i] = place < 0 ? -1 : std::int64_t{registry.digests[place]};
+    }
+    return found.object;
+}
+
+bool has_any(FrameRegistry& registry, Row sequence, const nb::list& frames) {
+    for (const nb::handle frame : frames) {
+        if (registry.find(sequence, nb::cast<std::int64_t>(frame)) >= 0) return true;
+    }
+    return false;
+}
+
+void extend(FrameRegistry& registry, nb::handle sequence, nb::handle frame, nb::handle digest) {
+    const auto frames = elements<std::int64_t>(frame);
+    const Row* sequences = optional_column<Row>(sequence, frames.size());
+    const auto* digests = optional_column<std::uint32_t>(digest, frames.size());
+    if (registry.size() + frames.size() >= std::numeric_limits<Row>::max()) {
+        throw InputError("an accumulator can tell at most 2,147,483,646 frames apart");
+    }
+    for (std::size_t i = 0; i < frames.size(); ++i)
+        registry.add(sequences[i], frames[i], digests[i]);
+}
+
+nb::tuple contents(const FrameRegistry& registry) {
+    return nb::make_tuple(to_array(registry.sequences), to_array(registry.frames),
+                          to_array(registry.digests));
+}
+
+}  // namespace
+
+void register_batches(nb::module_ module) {
+    nb::class_<FrameList>(module, "FrameList")
+        .def(nb::init<nb::handle>())
+        .def("append", &FrameList::append)
+        .def("mark", &FrameList::mark)
+        .def("rewind", &FrameList::rewind)
+        .def("columns", &FrameList::columns);
+    module.attr("NUMBERED_LABELS") = 1U << FrameList::fields;
+    nb::class_<FrameRegistry>(module, "FrameRegistry")
+        .def(nb::init<>())
+        .def("__len__", &FrameRegistry::size)
+        .def("find", find)
+        .def("has_any", has_any)
+        .def("extend", extend)
+        .def("contents", contents);
+    module.def("fingerprints", fingerprints);
+}
 
 }  // namespace boxeval

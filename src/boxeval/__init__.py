@@ -73,6 +73,10 @@ _LAZY = {
     "mean_average_precision": "mean_ap",
     "Protocol": "protocols",
     "Region": "regions",
+    "Evaluator": "streaming.accumulators",
+    "MapEvaluator": "streaming.accumulators",
+    "ShardError": "streaming.files",
+    "evaluate_files": "streaming.files",
     "Verification": "verification",
     "verify": "verification",
 }

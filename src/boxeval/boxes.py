@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -131,6 +131,18 @@ class Boxes:
         from boxeval.formats.writing import write
 
         write(self, path, format, role, like)
+
+    @staticmethod
+    def from_frames(frames: Iterable[Any], *, box_format: BoxFormat = "xyxy") -> Boxes:
+        """Boxes from a list with an entry a frame. Frames without an `image_id` count from 0.
+
+        An entry is an N × 4 array or tensor; a dict of `boxes` and any of `labels`, `scores`,
+        `iscrowd`, `ignore`, `area`, `track`, `image_id` and `sequence`; supervision's `Detections`;
+        or Ultralytics' `Results`.
+        """
+        from boxeval.frame_lists import from_frames
+
+        return from_frames(frames, box_format)
 
     @cached_property
     def boxes(self) -> Reals:

@@ -162,10 +162,12 @@ def judge(evidence: Evidence) -> None:
             )
 
 
-def check_pairing(pairing: Pairing, *, check: bool) -> Evidence:
-    evidence = gather_evidence(pairing, check=check)
-    judge(evidence)
-    return evidence
+def judge_pixels(evidence: Evidence, protocol: str) -> None:
+    if evidence.annotations.looks_normalized:
+        raise InputError(
+            f"the annotations look normalised, but {protocol} adds a pixel to every width and "
+            "height; scale them or use protocol='plain'. If they are pixels, set normalized=False."
+        )
 
 
 def _census(
@@ -186,7 +188,7 @@ def _census(
         extent,
         extent <= LARGEST_NORMALIZED and bool((boxes.coordinates % 1).any()),
         boxes.origin.normalized is False and boxes.origin.path is None,
-        score is not None and len(score) > 0 or boxes.origin.score_is_flag,
+        (score is not None and len(score) > 0) or boxes.origin.score_is_flag,
         # A column of ones is a way to save annotations, not a sign of a detector.
         score is not None
         and not boxes.origin.score_is_flag
@@ -215,11 +217,15 @@ def _require_same_length(annotations: Boxes, predictions: Boxes) -> None:
         and boxes.frame_ids is not None
         and boxes.frame_ids.known is not None
     ]
-    if len(lengths) == 2 and lengths[0] != lengths[1] and lengths[1] > 0:
-        raise InputError(
-            f"got {lengths[0]} frames of annotations and {lengths[1]} of predictions; frames without "
-            "ids pair by position, so both lists need an entry for every frame"
-        )
+    if len(lengths) == 2 and lengths[0] != lengths[1] and min(lengths) > 0:
+        raise unequal_lengths(*lengths)
+
+
+def unequal_lengths(annotations: int, predictions: int) -> InputError:
+    return InputError(
+        f"got {annotations} frames of annotations and {predictions} of predictions; frames without "
+        "ids pair by position, so both lists need an entry for every frame"
+    )
 
 
 def _require_listed(what: str, annotations: Boxes, ids: Ids | None, predicted: Integers) -> None:

@@ -30,6 +30,15 @@ class Curves:
     class_starts: Positions
     threads: int
 
+    def pooled(self) -> Curves:
+        """With all classes as one. Only for "exact" matching."""
+        one_class = replace(
+            self.verdicts, prediction_class=np.minimum(self.verdicts.prediction_class, 0)
+        )
+        return replace(
+            self, verdicts=one_class, annotations=self.annotations.sum(axis=0, keepdims=True)
+        )
+
     def of_setting(self, setting: int, cap: int) -> Callable[[int], Curve]:
         """A function from a class's place to its curve."""
         verdicts = self.verdicts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from boxeval.counts import Counted, ratio
 from boxeval.display import Displayed
 from boxeval.errors import InputError, require_choice
 from boxeval.ids import Id, Ids
-from boxeval.inputs import BoxesLike, checked_pairing
+from boxeval.inputs import BoxesLike
 from boxeval.pairing import Pairing
-from boxeval.settings import Backend, Rule, Settings
+from boxeval.settings import METHODS, Backend, Method, Rule, Settings, thread_count
 from boxeval.tables import Columns, to_records, to_table
+from boxeval.task import Task
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,9 +26,6 @@ if TYPE_CHECKING:
 
     from boxeval.regions import Region
 
-Method: TypeAlias = Literal["trapezoid", "all_points", "11_point", "101_point"]
-
-METHODS = ("trapezoid", "all_points", "11_point", "101_point")
 # Tenths are exact, so that 7 of 10 reaches 0.7. COCO's grid is not, and parity needs it as it is.
 RECALL_GRIDS = {"11_point": np.arange(11) / 10, "101_point": np.linspace(0.0, 1.0, 101)}
 
@@ -164,7 +162,11 @@ def pr_curve(
     """
     settings = Settings(rule, min_iou, min_score, region, class_agnostic, backend)
     return curve_of(
-        checked_pairing(annotations, predictions, settings, threads, check), settings, label
+        Task(settings, None, thread_count(threads), check).checked_pairing(
+            annotations, predictions
+        ),
+        settings,
+        label,
     )
 
 

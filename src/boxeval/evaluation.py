@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from boxeval.counts import Counted
 from boxeval.display import Displayed
-from boxeval.inputs import BoxesLike, checked_pairing
+from boxeval.inputs import BoxesLike
 from boxeval.outcomes import IOU_UNIT, Outcomes, find_outcomes
-from boxeval.settings import Backend, Rule, Settings
+from boxeval.settings import Backend, Rule, Settings, thread_count
 from boxeval.tables import Columns, to_records, to_table
+from boxeval.task import Task
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -128,5 +129,7 @@ def evaluate(
         0.5
     """
     settings = Settings(rule, min_iou, min_score, region, class_agnostic, backend)
-    pairing = checked_pairing(annotations, predictions, settings, threads, check)
+    pairing = Task(settings, None, thread_count(threads), check).checked_pairing(
+        annotations, predictions
+    )
     return Evaluation.of(find_outcomes(pairing, settings), settings)

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from boxeval.boxes import Boxes
-from boxeval.checks import check_pairing
 from boxeval.errors import InputError
-from boxeval.pairing import Pairing, pair
+from boxeval.pairing import Pairing
 from boxeval.settings import Settings, thread_count
 
 # `Boxes`, or a list with an entry a frame as `Boxes.from_frames` takes it.
@@ -36,11 +35,8 @@ def checked_pairing(
     threads: int | None,
     check: bool,
 ) -> Pairing:
-    pairing = pair(
-        *as_boxes(annotations, predictions),
-        class_agnostic=settings.class_agnostic,
-        threads=thread_count(threads),
-        pixels_needed=settings.region is not None,
+    from boxeval.task import Task
+
+    return Task(settings, None, thread_count(threads), check).checked_pairing(
+        annotations, predictions
     )
-    check_pairing(pairing, check=check)
-    return pairing

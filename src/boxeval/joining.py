@@ -78,7 +78,7 @@ def _needs_names(annotations: Ids, predictions: Ids) -> bool:
         return set(named.texts).isdisjoint(other.texts)
     # "1" against 1 is a slip of type, which deserves its own error, unless it is also a name.
     as_text = set(map(str, named.distinct().tolist()))
-    return not as_text.issuperset(other.texts) or not set(map(_stem, named.names)).isdisjoint(
+    return not as_text.issuperset(other.texts) or not set(map(image_stem, named.names)).isdisjoint(
         other.texts
     )
 
@@ -88,9 +88,14 @@ def _ids_agree(annotations: Ids, predictions: Ids) -> bool:
     a_named, p_named = annotations.named() or {}, predictions.named() or {}
     if a_named.items() >= p_named.items():
         return True
-    return all(
-        key in a_named and _stem(a_named[key]) == _stem(name) for key, name in p_named.items()
-    ) and (len(set(map(_stem, a_named.values()))) == len(a_named))
+    a_stems, p_stems = (
+        {key: image_stem(name) for key, name in named.items()} for named in (a_named, p_named)
+    )
+    taken = set(a_stems.values())
+    return len(taken) == len(a_stems) and all(
+        a_stems[key] == stem if key in a_stems else stem not in taken
+        for key, stem in p_stems.items()
+    )
 
 
 def _repeated(words: Sequence[str]) -> str | None:
@@ -118,7 +123,7 @@ def _without_suffix(name: str) -> str:
     return _IMAGE_SUFFIX.sub("", name.replace("\\", "/"))
 
 
-def _stem(name: str) -> str:
+def image_stem(name: str) -> str:
     return _without_suffix(name).rpartition("/")[2]
 
 
@@ -131,7 +136,7 @@ def _as_same_images(a_texts: list[str], p_texts: list[str]) -> list[str]:
     both_have_folders = all(
         any("/" in _without_suffix(text) for text in side) for side in (a_texts, p_texts)
     )
-    for shorten in [_without_suffix] if both_have_folders else [_without_suffix, _stem]:
+    for shorten in [_without_suffix] if both_have_folders else [_without_suffix, image_stem]:
         a_short, p_short = list(map(shorten, a_texts)), list(map(shorten, p_texts))
         spelling = dict(zip(a_short, a_texts, strict=True))
         common = spelling.keys() & p_short

@@ -13,18 +13,18 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.arrays import Floats, Integers, read_only
-from boxeval.checks import Evidence, gather_evidence, judge
 from boxeval.class_scores import ClassScores, score_classes
 from boxeval.curves import Curve, find_class
 from boxeval.display import Displayed
 from boxeval.errors import InputError, require_choice
 from boxeval.ids import Id, Ids
-from boxeval.inputs import BoxesLike, as_boxes
-from boxeval.pairing import Pairing, pair
+from boxeval.inputs import BoxesLike
+from boxeval.pairing import Pairing
 from boxeval.protocols import Protocol, make_protocol
 from boxeval.settings import Backend, Settings, thread_count
 from boxeval.stats import compute_stat, list_stats, places_of
 from boxeval.tables import Columns, json_number, key_columns, to_records, to_table
+from boxeval.task import Task
 from boxeval.verdicts import Verdicts, find_verdicts
 
 if TYPE_CHECKING:
@@ -133,19 +133,23 @@ class MeanAveragePrecision(Displayed):
     def curve(
         self, label: Id | None = None, *, min_iou: float | None = None, area: str = "all"
     ) -> Curve:
-        """One class's curve, by id or name, at one threshold (the first, unless given)."""
-        protocol, classes = self.protocol, self.classes
-        only_class = label is None and len(classes.values) == 1
-        place = 0 if only_class else find_class(label, classes.ids, classes.values)
+        """One class's curve, by id or name, at one threshold (the first, unless given).
+
+        Under the plain protocol, None pools the classes.
+        """
+        protocol, classes, curves = self.protocol, self.classes, self.scores.curves
+        place = 0
+        if label is None and protocol.matching == "exact" and len(classes.values) != 1:
+            curves = curves.pooled()
+        elif label is not None or len(classes.values) != 1:
+            place = find_class(label, classes.ids, classes.values)
         ranges = [sizes.name for sizes in protocol.area_ranges]
         require_choice("area", area, ranges)
         thresholds = [0] if min_iou is None else places_of(min_iou, protocol)
         if not thresholds:
             raise InputError(f"min_iou: got {min_iou!r}, expected one of {protocol.min_iou}")
         setting = ranges.index(area) * len(protocol.min_iou) + thresholds[0]
-        return replace(
-            self.scores.curves.of_setting(setting, protocol.main_cap)(place), label=label
-        )
+        return replace(curves.of_setting(setting, protocol.main_cap)(place), label=label)
 
     def _per_class(self) -> Columns:
         scores, protocol, count = self.scores, self.protocol, len(self.classes.values)
@@ -220,9 +224,8 @@ def mean_average_precision(
     """
     chosen = make_protocol(protocol, overrides)
     settings = Settings(chosen.rule, chosen.min_iou[0], min_score, region, class_agnostic, backend)
-    pairing = pair_for(chosen, annotations, predictions, settings, thread_count(threads))
-    judge_for(chosen, gather_evidence(pairing, check=check))
-    return mean_ap_of(pairing, chosen, settings)
+    task = Task(settings, chosen, thread_count(threads), check)
+    return mean_ap_of(task.checked_pairing(annotations, predictions), chosen, settings)
 
 
 def mean_ap_of(pairing: Pairing, protocol: Protocol, settings: Settings) -> MeanAveragePrecision:
@@ -231,28 +234,3 @@ def mean_ap_of(pairing: Pairing, protocol: Protocol, settings: Settings) -> Mean
     return MeanAveragePrecision.of(
         verdicts, classes, protocol, settings, pairing.frames, pairing.threads
     )
-
-
-def pair_for(
-    protocol: Protocol,
-    annotations: BoxesLike,
-    predictions: BoxesLike,
-    settings: Settings,
-    threads: int,
-) -> Pairing:
-    return pair(
-        *as_boxes(annotations, predictions),
-        class_agnostic=settings.class_agnostic,
-        threads=threads,
-        pixels_needed=protocol.counts_pixels or settings.region is not None,
-        frames_by_name=protocol.matching == "voc",
-    )
-
-
-def judge_for(protocol: Protocol, evidence: Evidence) -> None:
-    judge(evidence)
-    if protocol.matching == "voc" and evidence.annotations.looks_normalized:
-        raise InputError(
-            f"the annotations look normalised, but {protocol.name} adds a pixel to every width and "
-            "height; scale them or use protocol='plain'. If they are pixels, set normalized=False."
-        )

@@ -64,18 +64,12 @@ class Outcomes:
         self, of_annotation: Positions, of_prediction: Positions, groups: int
     ) -> CountColumns:
         """The counts of groups that never part a matched pair, given each row's group."""
-        flagged = self.pairing.flagged()
-        tp, fp, counted = _core.count_groups(
-            self.partner, of_prediction, flagged, of_annotation, groups, self.pairing.threads
-        )
-        return CountColumns(tp, fp, counted - tp)
+        flagged, threads = self.pairing.flagged(), self.pairing.threads
+        return count_groups(self.partner, of_prediction, flagged, of_annotation, groups, threads)
 
     def class_counts(self) -> CountColumns:
-        pairing = self.pairing
-        if len(pairing.classes) == 1:
-            return CountColumns(*np.array([[self.tp], [self.fp], [self.fn]]))
-        groups = pairing.class_of(pairing.annotations), pairing.class_of(pairing.predictions)
-        return self.count_by(*groups, len(pairing.classes))
+        """In the order of `pairing.classes`."""
+        return self._count_by_id("label_ids", self.pairing.classes)
 
     @cached_property
     def frame_counts(self) -> CountColumns:
@@ -85,13 +79,20 @@ class Outcomes:
 
     def sequence_counts(self) -> tuple[Integers, CountColumns]:
         pairing = self.pairing
-        if pairing.annotations.sequence_ids is None:
-            return np.zeros(1, np.int64), CountColumns(*np.array([[self.tp], [self.fp], [self.fn]]))
-        sequence = pairing.frames.sequence
-        firsts = np.flatnonzero(np.r_[True, sequence[1:] != sequence[:-1]][: len(sequence)])
-        return sequence[firsts], CountColumns(
-            *(np.add.reduceat(column, firsts) for column in self.frame_counts)
+        values = np.zeros(1, np.int64)
+        if pairing.annotations.sequence_ids is not None:
+            values = _core.distinct(pairing.frames.sequence, pairing.threads)
+        return values, self._count_by_id("sequence_ids", values)
+
+    def _count_by_id(self, column: str, values: Integers) -> CountColumns:
+        if len(values) == 1:
+            return CountColumns(*np.array([[self.tp], [self.fp], [self.fn]]))
+        pairing = self.pairing
+        of_annotation, of_prediction = (
+            _core.positions(getattr(side, column).values, values, pairing.threads)
+            for side in (pairing.annotations, pairing.predictions)
         )
+        return self.count_by(of_annotation, of_prediction, len(values))
 
     def per_class(self) -> Columns:
         return (
@@ -135,6 +136,20 @@ class Outcomes:
         }
 
 
+def count_groups(
+    partner: Positions,
+    of_prediction: Positions,
+    flagged: Flags,
+    of_annotation: Positions,
+    groups: int,
+    threads: int,
+) -> CountColumns:
+    tp, fp, counted = _core.count_groups(
+        partner, of_prediction, flagged, of_annotation, groups, threads
+    )
+    return CountColumns(tp, fp, counted - tp)
+
+
 def find_outcomes(pairing: Pairing, settings: Settings) -> Outcomes:
     """Matches every frame."""
     if settings.rule == "greedy":
@@ -161,11 +176,11 @@ def _find_by_reference(pairing: Pairing, settings: Settings, dropped: Flags | No
     partner = np.full(len(pairing.predictions), _core.DROPPED, np.int32)
     iou = np.zeros(len(partner))
     tp = fp = fn = iou_sum = 0
-    for annotations, predictions in reference.group_boxes(
+    for truths, predictions in reference.group_boxes(
         pairing.annotations, pairing.predictions
     ).values():
         kept = [box for box in predictions if dropped is None or not dropped[box.row]]
-        result = reference.judge_boxes(annotations, kept, settings.rule, settings.min_iou, backend)
+        result = reference.judge_boxes(truths, kept, settings.rule, settings.min_iou, backend)
         partner[[box.row for box in kept]] = _core.EXCUSED
         partner[[box.row for box in result.false_positives]] = _core.FALSE_POSITIVE
         for annotation, prediction, overlap in result.pairs:

@@ -140,6 +140,12 @@ class Pairing:
             else self.predictions[prediction_rows],
         )
 
+    def with_annotations(self, annotations: Boxes) -> Pairing:
+        """For the same rows and ids with other flags or lists, which keeps the frames' pairing."""
+        changed = replace(self, annotations=annotations)
+        vars(changed).update(frames=self.frames, labels_used=self.labels_used)
+        return changed
+
     def filtered(self, settings: Settings) -> Pairing:
         dropped = self.dropped(settings)
         return self if dropped is None else self.subset(None, ~dropped)
@@ -182,9 +188,11 @@ def pair(
     frames_by_name: bool = False,
 ) -> Pairing:
     """Joins the sides. Whether they are meant for each other is for `checks` to judge."""
-    annotations = _as_annotations(annotations)
+    annotations = as_annotations(annotations)
     a_changes: dict[str, Any] = {}
     p_changes: dict[str, Any] = {} if len(predictions) else {"score": np.empty(0)}
+    if predictions.origin.format == "coco":
+        p_changes["area"] = None  # COCO sizes a result by its box, whatever area it states.
     one_sided: dict[str, tuple[str, frozenset[Id]]] = {}
     for what in ("sequence", "frame", "label"):
         column = f"{what}_ids"
@@ -209,7 +217,8 @@ def _values(ids: Ids | None) -> Integers | None:
     return None if ids is None else ids.values
 
 
-def _as_annotations(boxes: Boxes) -> Boxes:
+def as_annotations(boxes: Boxes) -> Boxes:
+    """Reads MOT's seventh column, now that the side is known."""
     if not boxes.origin.score_is_flag or boxes.score is None:
         return boxes
     ignore = boxes.score == 0 if boxes.ignore is None else (boxes.score == 0) | boxes.ignore
@@ -218,26 +227,23 @@ def _as_annotations(boxes: Boxes) -> Boxes:
 
 def _fill_in(
     what: str, annotations: Boxes, predictions: Boxes
-) -> tuple[Ids, Ids, tuple[str, frozenset[Id]]]:
+) -> tuple[Ids | None, Ids | None, tuple[str, frozenset[Id]]]:
     """Gives the side that lacks a column the other's id, on the assumption that it has only one."""
     on_annotations = getattr(annotations, f"{what}_ids") is not None
     holder, other = (annotations, predictions) if on_annotations else (predictions, annotations)
+    side = "annotations" if on_annotations else "predictions"
     ids: Ids = join(what, *[getattr(holder, f"{what}_ids")] * 2)[0]
     values = ids.values
     if what == "label" and on_annotations:
-        counted = ~Pairing(annotations, predictions).flagged()
-        values = values[counted] if counted.any() else values[:1]
-    used = _core.distinct(values, 0)
-    only = used[0] if len(used) else 0
+        values = values[~Pairing(annotations, predictions).flagged()]
+    used = _core.distinct(values if len(other) else values[:0], 0)
+    if len(other) and not len(used):
+        return None, None, (side, frozenset())
     if len(other):
-        ids = replace(ids, values=np.full(len(holder), only))
-    if not len(used) and ids.texts is not None and not ids.texts:
-        ids = Ids(ids.values)
-    filled = Ids(np.full(len(other), only), ids.texts)
-    found = frozenset(ids.decode(used).tolist() if len(other) else ())
-    if on_annotations:
-        return ids, filled, ("annotations", found)
-    return filled, ids, ("predictions", found)
+        ids = replace(ids, values=np.full(len(holder), used[0]))
+    filled = Ids(np.repeat(used[:1], len(other)), ids.texts)
+    found = side, frozenset(ids.decode(used).tolist())
+    return (ids, filled, found) if on_annotations else (filled, ids, found)
 
 
 def _with_federation_renumbered(before: Boxes, after: Boxes) -> Boxes:

@@ -9,9 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from boxeval.curves import METHODS, Method
 from boxeval.errors import InputError, require_choice, require_count, require_number
-from boxeval.settings import RULES, Rule, checked_min_iou
+from boxeval.settings import METHODS, RULES, Method, Rule, checked_min_iou
 from boxeval.tables import json_number
 
 NO_CAP = 2**31 - 1

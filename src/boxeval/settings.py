@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 Rule: TypeAlias = Literal["hungarian", "gated", "greedy"]
 Backend: TypeAlias = Literal["native", "scipy", "python"]
+Method: TypeAlias = Literal["trapezoid", "all_points", "11_point", "101_point"]
 
+METHODS = ("trapezoid", "all_points", "11_point", "101_point")
 RULES: tuple[Rule, ...] = ("hungarian", "gated", "greedy")
 BACKENDS = ("native", "scipy", "python")
 

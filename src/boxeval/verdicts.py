@@ -116,7 +116,7 @@ def _exact_pass(
             if annotations.ignore is None
             else outside(annotations) | annotations.ignore
         )
-        pairing = replace(pairing, annotations=annotations.replaced(ignore=ignore))
+        pairing = pairing.with_annotations(annotations.replaced(ignore=ignore))
         excused = outside(pairing.predictions)
     steps = find_steps(pairing, replace(settings, min_iou=min_iou), excused)
     return steps, (~pairing.flagged()).astype(np.uint64)

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from boxeval import _core, reference
-from boxeval.checks import gather_evidence
 from boxeval.display import Displayed
-from boxeval.errors import InputError, require_choice, require_count
+from boxeval.errors import require_choice, require_count
 from boxeval.ids import Id
-from boxeval.inputs import BoxesLike, checked_pairing
-from boxeval.mean_ap import judge_for, mean_ap_of, pair_for
+from boxeval.inputs import BoxesLike
+from boxeval.mean_ap import mean_ap_of
 from boxeval.outcomes import Outcomes, find_outcomes
 from boxeval.pairing import Pairing
-from boxeval.protocols import OVERRIDES, Protocol, make_protocol
+from boxeval.protocols import Protocol
 from boxeval.reference import Box
 from boxeval.reference.curves import by_falling_score
 from boxeval.reference.grouping import Key
 from boxeval.reference.protocols import within
 from boxeval.reference.rules import is_excused
 from boxeval.reference.ties import TOLERANCE, could_be_accepted, has_tie
-from boxeval.settings import Backend, Settings, thread_count
+from boxeval.settings import Backend, Settings
+from boxeval.task import Task
 from boxeval.verdicts import Verdicts
 
 TIE = "tie"
@@ -85,8 +85,6 @@ def verify(
     sample: int | None = 10_000,
     seed: int = 0,
     protocol: str | Protocol | None = None,
-    threads: int | None = None,
-    check: bool = True,
     **settings: Any,
 ) -> Verification:
     """Runs frames through the core and through "scipy" or "python", and compares.
@@ -98,20 +96,9 @@ def verify(
     """
     require_choice("backend", backend, ("scipy", "python"))
     sample = None if sample is None else require_count("sample", sample)
-    chosen = None
-    if protocol is not None:
-        chosen = make_protocol(
-            protocol, {name: settings.pop(name) for name in OVERRIDES if name in settings}
-        )
-        settings |= {"rule": chosen.rule, "min_iou": chosen.min_iou[0]}
-    if unknown := settings.keys() - {each.name for each in fields(Settings)}:
-        raise InputError(f"got the unknown setting {min(unknown)!r}")
-    theirs = Settings(**settings, backend=backend)
-    if chosen is None:
-        pairing = checked_pairing(annotations, predictions, theirs, threads, check)
-    else:
-        pairing = pair_for(chosen, annotations, predictions, theirs, thread_count(threads))
-        judge_for(chosen, gather_evidence(pairing, check=check))
+    task = Task.of(protocol, settings | {"backend": backend})
+    theirs, chosen = task.settings, task.protocol
+    pairing = task.checked_pairing(annotations, predictions)
 
     index = pairing.frame_index
     frames = len(index.frame)
@@ -145,7 +132,7 @@ def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
         if ours.iou_sum != theirs.iou_sum:
             yield None, "the sums of the matched IoUs differ"
         return
-    for key, (annotations, predictions) in reference.group_boxes(
+    for key, (truths, predictions) in reference.group_boxes(
         pairing.annotations, pairing.predictions
     ).items():
         rows = [box.row for box in predictions]
@@ -155,7 +142,7 @@ def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
             tied = (
                 same_kept
                 and settings.rule != "greedy"
-                and _is_tie(ours, annotations, kept, settings)
+                and _is_tie(ours, truths, kept, settings)
             )
             partners = f"the core's partners are {ours.partner[rows].tolist()}, the reference's {theirs.partner[rows].tolist()}"
             yield (
@@ -210,13 +197,13 @@ def _compare_ap(pairing: Pairing, protocol: Protocol, settings: Settings) -> Ite
                 f"the core's stats are {ours.stats.tolist()}, the reference's {theirs.stats.tolist()}",
             )
         return
-    for key, (annotations, predictions) in reference.group_boxes(
+    for key, (truths, predictions) in reference.group_boxes(
         pairing.annotations, pairing.predictions
     ).items():
         rows = [box.row for box in predictions]
         for number in (number for number, wrong in enumerate(differs) if wrong[rows].any()):
             tied = protocol.rule != "greedy" and _steps_are_tied(
-                first, second, number, annotations, predictions, protocol, settings
+                first, second, number, truths, predictions, protocol, settings
             )
             yield (
                 key,

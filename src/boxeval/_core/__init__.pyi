@@ -8,10 +8,10 @@ from boxeval.matching import Match
 from boxeval.pairing import Side
 
 from . import adapters as adapters
-from . import batches as batches
 from . import analysis as analysis
-from . import dropin as dropin
+from . import batches as batches
 from . import coco_json as coco_json
+from . import dropin as dropin
 
 LARGEST_COORDINATE: float
 

@@ -74,11 +74,11 @@ class Reading(ReadingOne):
     annotation_columns: Annotated[list[str] | None, Option(help="--columns for one side.")] = None
     prediction_columns: list[str] | None = None
 
-    def options(self) -> tuple[ReadOptions, ReadOptions]:
+    def options(self, threads: int | None = None) -> tuple[ReadOptions, ReadOptions]:
         """For the annotations and for the predictions, as `read_pair` takes them."""
         both = self.given()
         annotations, predictions = (
-            ReadOptions(**(both | own), shared=frozenset(both.keys() - own.keys()))
+            ReadOptions(**(both | own), threads=threads, shared=frozenset(both.keys() - own.keys()))
             for own in (self.given("annotation_"), self.given("prediction_"))
         )
         return annotations, predictions

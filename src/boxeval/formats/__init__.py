@@ -23,14 +23,17 @@ __all__ = [
     "Source",
     "locate",
     "locate_pair",
+    "parts",
     "read",
     "read_chunks",
     "read_pair",
     "read_source",
+    "read_sources",
     "sequences",
 ]
 
 CHUNK_ROWS = 1 << 20
+_MOST_PARTS = 1024
 
 _DEFAULTS = ReadOptions()
 
@@ -83,10 +86,14 @@ def read_pair(
     Each of `read`'s keywords goes to the side or sides that need it; `frame_offset` and
     `label_offset` move the predictions. What a side's own `ReadOptions` say comes first.
     """
-    sources = locate_pair(
-        annotation_path, prediction_path, annotation_options, prediction_options, **options
+    return read_sources(
+        locate_pair(annotation_path, prediction_path, annotation_options, prediction_options, **options)
     )
-    with progress(f"Reading {annotation_path} and {prediction_path}") as report:
+
+
+def read_sources(sources: tuple[Source, Source]) -> tuple[Boxes, Boxes]:
+    """All of both sides."""
+    with progress(f"Reading {sources[0].path} and {sources[1].path}") as report:
         annotations = read_source(sources[0], lambda share: report(share / 2))
         predictions = read_source(sources[1], lambda share: report(0.5 + share / 2))
     labels = annotations.label_ids
@@ -157,6 +164,15 @@ def sequences(source: Source) -> dict[str, Source] | None:
         stem: replace(source, files=[file]) for stem, file in zip(stems, source.files, strict=True)
     }
     return by_stem if len(by_stem) == len(stems) else None
+
+
+def parts(source: Source) -> list[Source]:
+    """The files of a source that streams, and for Parquet runs of row groups, in their order."""
+    files = [replace(source, files=[file]) for file in source.files]
+    if source.format != "parquet":
+        return files
+    runs, most = FORMATS["parquet"].load().row_group_runs, _MOST_PARTS // max(len(files), 1) + 1
+    return [replace(file, row_groups=run) for file in files for run in runs(file.paths()[0], most)]
 
 
 def _checked(source: Source) -> Source:

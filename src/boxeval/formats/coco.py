@@ -79,8 +79,7 @@ def _to_boxes(
         score=score if records.rows or images else np.empty(0),
         crowd=_flags(columns.get("iscrowd")),
         ignore=_flags(columns.get("ignore")),
-        # COCO sizes a result by its box, whatever area it states.
-        area=_areas(columns.get("area"), boxes) if score is None else None,
+        area=_areas(columns.get("area"), boxes),
         track=_tracks(records),
         drop_invalid=drop_invalid,
         origin=origin,

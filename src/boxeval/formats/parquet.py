@@ -98,12 +98,15 @@ class _File:
                 ends += [int(values.min()), int(values.max())]
         return (min(ends), max(ends)) if ends else None
 
-    def pieces(self, threads: bool) -> Iterator[Piece]:
-        start = 0
+    def pieces(self, groups: range | None, threads: bool) -> Iterator[Piece]:
+        start = sum(
+            self.metadata.row_group(group).num_rows
+            for group in range(groups.start if groups else 0)
+        )
         if not self.metadata.num_rows:
             columns = [pa.nulls(0, kind) for kind in self.schema().types]
             yield Piece(pa.table(columns, self.schema().names), partial(self.place, 0))
-        for batch in self.batches(None, threads):
+        for batch in self.batches(None if groups is None else list(groups), threads):
             yield Piece(pa.Table.from_batches([batch]), partial(self.place, start))
             start += len(batch)
         if start != self.metadata.num_rows:
@@ -177,7 +180,7 @@ def _are_sequences(source: Source, files: list[_File], layout: Layout) -> bool:
 def _pieces(source: Source, files: list[_File]) -> Iterator[Piece]:
     total, done = sum(file.metadata.num_rows for file in files) or 1, 0
     for file in files:
-        for piece in file.pieces(threads=source.options.threads != 1):
+        for piece in file.pieces(source.row_groups, threads=source.options.threads != 1):
             yield piece
             done += len(piece.table)
             source.report(done / total)
@@ -210,3 +213,11 @@ def _packed(source: Source, files: list[_File], layout: Layout) -> Piece | None:
         return file.place(0, row)
 
     return Piece(table, place)
+
+
+def row_group_runs(path: Path, most: int) -> list[range]:
+    """The file's row groups in at most that many runs."""
+    with pq.ParquetFile(path, thrift_string_size_limit=_LARGEST_FOOTER) as file:
+        groups = range(file.num_row_groups)
+    step = len(groups) // most + 1
+    return [groups[first : first + step] for first in groups[::step]]

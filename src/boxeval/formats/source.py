@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ class Source:
         files: Relative to `folder`; strings, because 100,000 `Path`s take longer than the reading.
         is_folder: The names of the files mean something: they are frames or sequences.
         has_other_files: The folder holds more than these, perhaps their images.
+        row_groups: For one Parquet file read in chunks, the row groups that are meant.
     """
 
     path: Path
@@ -31,6 +33,21 @@ class Source:
     options: ReadOptions
     has_other_files: bool = False
     report: Report = report_nothing
+    row_groups: range | None = None
+
+    def size(self) -> int:
+        """In bytes."""
+        return sum(path.stat().st_size for path in self.paths())
+
+    def absolute(self) -> Source:
+        """The same source for a process with another working folder."""
+        options = self.options
+        for name in ("names", "images"):
+            if isinstance(value := getattr(options, name), str | PathLike):
+                options = replace(options, **{name: Path(value).absolute()})  # type: ignore[arg-type]
+        return replace(
+            self, path=self.path.absolute(), folder=self.folder.absolute(), options=options
+        )
 
     def paths(self) -> list[Path]:
         return [self.folder / name for name in self.files]

@@ -1,0 +1,1 @@
+"""Evaluation of any number of frames: in batches, from large files, and on clusters."""
