@@ -1,4 +1,4 @@
-"""The ways in which training code calls pycocotools. Each takes a library and gives its evaluator."""
+"""How training code calls pycocotools. A pattern takes a library and gives its evaluator."""
 
 import copy
 import pickle

@@ -11,6 +11,7 @@ from coco.patterns import finish, indexed, plain, run
 from coco.scenes import OURS, THEIRS, agree, assert_same, assert_same_figures, save, scene
 
 from boxeval import InputError
+from boxeval.coco import files as reading
 from boxeval.coco import sources
 
 DATASET, RESULTS = scene(21, images=20)
@@ -197,15 +198,35 @@ def test_files_are_not_needed_again(files, fate, copier):
     assert_same(copier(ours).evalImgs, theirs.evalImgs)
 
 
-def test_a_file_replaced_while_loading_gives_one_version(files, monkeypatch):
-    def read_columns(path, real=sources.read_columns, **options):
-        Path(path).write_text(json.dumps(scene(22)[0]))
-        return real(path, **options)
+def test_a_file_replaced_while_loading_gives_one_version(files, monkeypatch, tmp_path):
+    replacement = DATASET | {"annotations": DATASET["annotations"][::2]}
+    later = iter([replacement, RESULTS[:5]])
 
-    monkeypatch.setattr(sources, "read_columns", read_columns)
-    coco = OURS.COCO(files[0])
-    assert coco.getImgIds() == [image["id"] for image in DATASET["images"]]
-    assert coco.dataset == DATASET
+    def read_columns(path, real=reading.read_columns, **options):
+        columns = real(path, **options)
+        (tmp_path / "new").write_text(json.dumps(next(later)))
+        (tmp_path / "new").replace(path)
+        return columns
+
+    monkeypatch.setattr(reading, "read_columns", read_columns)
+    evaluator = plain(OURS, *files)
+    dicts = evaluator.cocoGt.dataset, RESULTS[:5]
+    assert dicts[0] in (DATASET, replacement)
+    assert len(evaluator.cocoDt.anns) == 5
+    assert_same_figures(evaluator, plain(THEIRS, *save(tmp_path, *dicts)))
+
+
+@pytest.mark.parametrize(
+    "change", [{}, {"note": {"a": None}}, {"area": None}, {"bbox": [1, 2, 3, 4]}], ids=str
+)
+@pytest.mark.parametrize("changed", [slice(3, 4), slice(None)], ids=["one", "all"])
+def test_nothing_of_a_results_file_is_lost(tmp_path, change, changed):
+    results = [result | {"bbox": [v + 0.5 for v in result["bbox"]]} for result in RESULTS]
+    results[changed] = [result | change for result in results[changed]]
+    paths = save(tmp_path, DATASET, results)
+    ours, theirs = (library.COCO(paths[0]).loadRes(paths[1]) for library in (OURS, THEIRS))
+    assert ours.dataset == theirs.dataset
+    assert type(ours.anns[1]["bbox"][0]) is type(theirs.anns[1]["bbox"][0])
 
 
 @pytest.mark.parametrize("copier", COPIERS)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from boxeval.coco.files import File
 from boxeval.coco.lazy import BuiltOnTouch, QuicklyCopied, forget, supply
 from boxeval.coco.original import real
 from boxeval.coco.params import as_list
@@ -15,7 +16,6 @@ from boxeval.coco.sources import (
     DICTS,
     AnnotationFile,
     Source,
-    read_file,
     records_of_array,
     untouched,
 )
@@ -47,13 +47,16 @@ class COCO(QuicklyCopied):
         self._source = None
         if annotation_file is None:
             return
-        text, columns = read_file(annotation_file, ids=True)
-        self._source = AnnotationFile.of(text, columns)
-        if self._source is None:
-            dataset = text.parse()
+        file = File(annotation_file)
+        read = file.columns(lambda: file.text, ids=True)
+        source = None if read is None else AnnotationFile.of(*read)
+        if source is not None and file.is_unchanged():
+            self._source = source
+        else:
+            dataset = file.text.parse()
             if not isinstance(dataset, dict):
                 raise InputError(
-                    f"{text.path}: got a {type(dataset).__name__}, expected an object with images, "
+                    f"{file.path}: got a {type(dataset).__name__}, expected an object with images, "
                     "annotations and categories; results are loaded with loadRes"
                 )
             self.dataset = dataset

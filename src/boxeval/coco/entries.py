@@ -190,7 +190,11 @@ class UnbuiltEntry(dict[str, Any]):
     __slots__ = ()
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return UnbuiltEntry, (dict(dict.items(self)),)
+        return _unbuilt, (*dict.values(self),)
+
+
+def _unbuilt(sheet: Sheet, place: int) -> UnbuiltEntry:
+    return UnbuiltEntry(sheet=sheet, place=place)
 
 
 def _built_first(name: str) -> Callable[..., Any]:

@@ -5,23 +5,20 @@ from __future__ import annotations
 import copy
 import warnings
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from boxeval.arrays import Floats
 from boxeval.coco import cells
-from boxeval.coco.accumulation import (
-    Accumulation,
-    Scope,
-    accumulate,
-    passes_of_entries,
-    passes_of_matching,
-)
+from boxeval.coco.accumulation import Accumulation
 from boxeval.coco.entries import Sheet
 from boxeval.coco.lazy import BuiltOnTouch, forget, supply
 from boxeval.coco.matching import Matching, fits_engine
 from boxeval.coco.original import is_stock, real
-from boxeval.coco.params import IOU_TYPES, Grid, Params, distinct_ids, in_order
+from boxeval.coco.packing import Scope, pack
+from boxeval.coco.params import IOU_TYPES, Grid, Params, distinct_ids, in_order, numbers
 from boxeval.coco.review import review
 from boxeval.coco.selection import choose
 from boxeval.coco.summary import summary
@@ -50,7 +47,7 @@ class COCOeval:
 
     _matching: Matching | None = None
     _matched: tuple[Any, Any] = (None, None)
-    _accumulation: Accumulation | None = None
+    _accumulated: tuple[Accumulation, Any] | None = None
     _warned: frozenset[str] = frozenset()
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
@@ -98,25 +95,29 @@ class COCOeval:
         if not p.useCats:
             p.catIds = [-1]
         scope, matching = Scope.of(p, self._paramsEval), self._matching
-        if matching is not None and "evalImgs" not in vars(self) and scope.is_all_of(matching):
-            passes = passes_of_matching(matching)
-        else:
-            passes = passes_of_entries(self.evalImgs, scope)
-        self._accumulation = accumulate(list(passes), scope, p)
+        if matching is None or "evalImgs" in vars(self) or not scope.is_all_of(matching):
+            matching = None
+        recalls = numbers("recThrs", p.recThrs, "a list of numbers")
+        date = datetime.now().isoformat(" ", "seconds")
+        outcome = matching or pack(self.evalImgs, scope)
+        self._accumulated = Accumulation(outcome, scope, recalls, date), p
         forget(self, "eval")
 
     def summarize(self) -> None:
         """Prints the usual figures and keeps them in `stats`."""
-        if self._accumulation is not None and "eval" not in vars(self):
-            tables = self._accumulation.precision, self._accumulation.recall
-        elif self.eval:
-            tables = self.eval["precision"], self.eval["recall"]
-        else:
+        untouched = None if "eval" in vars(self) else self._accumulated
+        if not (untouched or self.eval):
             raise RuntimeError("summarize() needs accumulate() first")
+
+        def tables(caps: list[int]) -> list[Floats]:
+            if untouched:
+                return untouched[0].tables(caps)
+            return [self.eval["recall"], self.eval["precision"][..., caps]]
+
         if self.params.iouType == "keypoints":
             real("COCOeval", "iouType='keypoints'").summarize(self)
             return
-        figures, lines = zip(*summary(*tables, self.params), strict=True)
+        figures, lines = zip(*summary(tables, self.params), strict=True)
         print(*lines, sep="\n")
         self.stats = np.array(figures)
 
@@ -159,7 +160,7 @@ class COCOeval:
 
     def _start_over(self, matching: Matching | None) -> None:
         self._matching, self._matched = matching, (self.cocoGt, self.cocoDt)
-        self._accumulation = None
+        self._accumulated = None
         forget(self, "evalImgs", "ious", "eval", "_gts", "_dts")
 
     def _require_both_sides(self) -> None:
@@ -192,8 +193,9 @@ class COCOeval:
         supply(self, ious={} if self._matching is None else Sheet.of(self._matching).ious())
 
     def _build_eval(self) -> None:
-        supply(self, eval={} if self._accumulation is None else self._accumulation.to_dict())
-        self._accumulation = None
+        done = self._accumulated
+        supply(self, eval={} if done is None else done[0].to_dict(done[1]))
+        self._accumulated = None
 
     def _build_cells(self) -> None:
         if self._matching is None:

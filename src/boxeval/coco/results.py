@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boxeval.coco.files import File
 from boxeval.coco.original import is_stock, real
 from boxeval.coco.sources import (
     AnnotationFile,
@@ -16,7 +17,6 @@ from boxeval.coco.sources import (
     completed,
     copy_of,
     header_of,
-    read_file,
     records_of_array,
     records_of_table,
     untouched,
@@ -38,12 +38,10 @@ def load_results(coco: Any, results: Any) -> Results | Record:
     annotations = source if isinstance(source, AnnotationFile) else header_of(coco.dataset)
     origin, loaded = "results", None
     if isinstance(results, (str, os.PathLike)):
-        text, columns = read_file(results, ids=False)
-        origin = f"{text.path}, records"
-        if (table := table_of_file(text.path, columns.annotations, "results")) is not None:
-            loaded = Results(table, annotations, text.parse)
-        elif not isinstance(results := text.parse(), list):
-            raise InputError(f"{text.path}: got a {type(results).__name__}, expected a list")
+        file = File(results)
+        origin, loaded = f"{file.path}, records", _of_file(file, annotations)
+        if loaded is None and not isinstance(results := file.text.parse(), list):
+            raise InputError(f"{file.path}: got a {type(results).__name__}, expected a list")
     elif isinstance(results, np.ndarray):
         if is_stock(coco, "loadNumpyAnnotations") and results.dtype.kind in "fiu":
             data = checked_array(results).copy()
@@ -65,6 +63,20 @@ def load_results(coco: Any, results: Any) -> Results | Record:
         loaded = Results(table, annotations, partial(records_of_table, table, unusual))
     _require_known(coco, loaded.table.image, origin)
     return loaded
+
+
+def _of_file(file: File, annotations: AnnotationFile | Record) -> Results | None:
+    read = file.columns(lambda: file.count(":"), ids=False)
+    if read is None or (table := table_of_file(file.path, read[0].annotations, "results")) is None:
+        return None
+    # The text is not kept where the columns say it all: no record has a fifth key, and the boxes
+    # were not written as integers.
+    first, keys = table.boxes[:1000], read[1]
+    if (first != first.round()).any() and keys == 4 * len(table.boxes):
+        loaded = Results(table, annotations, partial(records_of_table, table, {}))
+    else:
+        loaded = Results(table, annotations, file.text.parse)
+    return loaded if file.is_unchanged() else None
 
 
 def checked_array(data: Any) -> NDArray[Any]:

@@ -5,61 +5,25 @@ A source never changes and refers to nothing that a caller can change, files inc
 
 from __future__ import annotations
 
-import json
-import os
-import stat
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from boxeval import _core
 from boxeval.arrays import Integers
+from boxeval.coco.files import Text
 from boxeval.coco.lazy import Unchanging
 from boxeval.coco.tables import Keys, Record, Table, table_of_file, values_of, whole_columns
 from boxeval.errors import InputError
-from boxeval.formats.coco_columns import CocoColumns, read_columns
+from boxeval.formats.coco_columns import CocoColumns
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 DICTS = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
-
-
-class Text(NamedTuple):
-    """A JSON file as it was when it was read."""
-
-    path: str
-    data: NDArray[np.uint8]
-
-    def parse(self) -> Any:
-        try:
-            return json.loads(self.data.tobytes())
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{self.path}: got text that is not JSON: {error}") from None
-
-
-def read_file(path: str | os.PathLike[str], *, ids: bool) -> tuple[Text, CocoColumns]:
-    """The text of a file, and its lists if they fit into columns."""
-
-    def version(status: os.stat_result) -> tuple[int, ...]:
-        return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-    name, nothing = os.fsdecode(path), CocoColumns(None, None, None)
-    with Path(name).open("rb") as file:
-        before = os.fstat(file.fileno())
-        if not stat.S_ISREG(before.st_mode):
-            return Text(name, np.frombuffer(file.read(), np.uint8)), nothing
-        data = np.empty(before.st_size, np.uint8)  # Unlike `bytes`, this gets huge pages.
-        text = Text(name, data[: file.readinto(data.data)])
-    try:
-        columns = read_columns(name, annotation_ids=ids)
-        return text, columns if version(Path(name).stat()) == version(before) else nothing
-    except (InputError, OSError):  # Valid COCO has other records too, such as rotated boxes.
-        return text, nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +35,7 @@ class Source(Unchanging):
         raise NotImplementedError
 
     def rows_of(self, images: Iterable[Any]) -> Table:
-        """The records of a few images, in time that does not depend on how many others there are."""
+        """The records of a few images, in time that does not depend on the others."""
         code_of, order, starts = self._by_image
         codes = [code_of[image] for image in images if image in code_of]
         parts = [order[starts[code] : starts[code + 1]] for code in codes]
@@ -93,7 +57,7 @@ class AnnotationFile(Source):
     category_ids: list[Any]
 
     @classmethod
-    def of(cls, text: Text, columns: CocoColumns) -> AnnotationFile | None:
+    def of(cls, columns: CocoColumns, text: Text) -> AnnotationFile | None:
         table = table_of_file(text.path, columns.annotations, "annotations")
         images, categories = (whole_columns(each, "id") for each in columns[1:])
         if table is None or images is None or categories is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +13,21 @@ from boxeval.protocols import PROTOCOLS
 from boxeval.stats import list_stats
 
 
-def summary(precision: Floats, recall: Floats, params: Any) -> Iterator[tuple[float, str]]:
+def summary(
+    tables: Callable[[list[int]], Sequence[Floats]], params: Any
+) -> Iterator[tuple[float, str]]:
+    """`tables` gives recall under all caps, and precision under the caps at the given places."""
     protocol = replace(PROTOCOLS["coco"], max_predictions=tuple(params.maxDets))
-    thresholds = np.asarray(params.iouThrs)
-    for stat in list_stats(protocol):
+    stats, thresholds = list_stats(protocol), np.asarray(params.iouThrs)
+    needed = {stat.cap for stat in stats if not stat.is_recall}
+    recall, precision = tables([place for place, cap in enumerate(params.maxDets) if cap in needed])
+    sampled = [cap for cap in params.maxDets if cap in needed]
+    for stat in stats:
+        table, its_caps = (recall, params.maxDets) if stat.is_recall else (precision, sampled)
         size = protocol.area_ranges[stat.area].name
         ranges = [place for place, name in enumerate(params.areaRngLbl) if name == size]
-        caps = [place for place, cap in enumerate(params.maxDets) if cap == stat.cap]
-        values = (recall if stat.is_recall else precision)[..., ranges, caps if ranges else []]
+        caps = [place for place, cap in enumerate(its_caps) if cap == stat.cap]
+        values = table[..., ranges, caps if ranges else []]
         overlap = f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}"
         if stat.min_iou is not None:
             values, overlap = values[thresholds == stat.min_iou], f"{stat.min_iou:.2f}"

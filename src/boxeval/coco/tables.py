@@ -44,7 +44,10 @@ class Keys(NamedTuple):
 
     def places(self, wanted: Mapping[Any, int]) -> Integers:
         """Each row's place among the wanted ids, or -1."""
-        return np.array([wanted.get(key, -1) for key in self.ids], np.int64).take(self.codes)
+        places = [wanted.get(key, -1) for key in self.ids]
+        if places == list(range(len(places))):
+            return self.codes.astype(np.int64, copy=False)
+        return np.array(places, np.int64)[self.codes]
 
     def take(self, rows: Any) -> Keys:
         return Keys(self.codes[rows], self.ids)
@@ -78,13 +81,9 @@ class Table(NamedTuple):
         def taken(column: Any) -> Any:
             return None if column is None else column.take(rows, axis=0)
 
-        return Table(
-            self.image.take(rows),
-            self.category.take(rows),
-            *map(taken, (self.boxes, self.area, self.score, self.crowd, self.ignore, self.ids)),
-            self.origin,
-            rows if self.rows is None else self.rows[rows],
-        )
+        keys = self.image.take(rows), self.category.take(rows)
+        places = rows if self.rows is None else self.rows[rows]
+        return Table._make((*keys, *map(taken, self[2:-2]), self.origin, places))
 
     def areas(self) -> Floats:
         return self.boxes[:, 2] * self.boxes[:, 3] if self.area is None else self.area

@@ -1,0 +1,68 @@
+"""Reads a COCO file as columns and as text, and tells whether both are of the same version."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from boxeval.errors import InputError
+from boxeval.formats.coco_columns import CocoColumns, read_columns
+
+T = TypeVar("T")
+
+_BLOCK_BYTES = 1 << 18
+
+
+class Text(NamedTuple):
+    """A JSON file as it was when it was read."""
+
+    path: str
+    data: bytes
+
+    def parse(self) -> Any:
+        try:
+            return json.loads(self.data)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.path}: got text that is not JSON: {error}") from None
+
+
+class File:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fsdecode(path)
+        self._status = Path(self.path).stat()
+
+    @cached_property
+    def text(self) -> Text:
+        return Text(self.path, Path(self.path).read_bytes())
+
+    def columns(self, meanwhile: Callable[[], T], *, ids: bool) -> tuple[CocoColumns, T] | None:
+        """The file's lists, and the outcome of a second pass over it that is run alongside.
+
+        None unless the lists fit into columns. Valid files may not, with rotated boxes say.
+        """
+        if not stat.S_ISREG(self._status.st_mode):
+            return None
+        with ThreadPoolExecutor(1) as pool, suppress(InputError):
+            other = pool.submit(meanwhile)
+            return read_columns(self.path, annotation_ids=ids), other.result()
+        return None
+
+    def count(self, character: str) -> int:
+        block, total = np.empty(_BLOCK_BYTES, np.uint8), 0
+        with Path(self.path).open("rb", buffering=0) as file:
+            while size := file.readinto(block.data):
+                total += int(np.count_nonzero(block[:size] == ord(character)))
+        return total
+
+    def is_unchanged(self) -> bool:
+        now, fields = Path(self.path).stat(), ("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
+        return all(getattr(now, name) == getattr(self._status, name) for name in fields)
