@@ -47,7 +47,8 @@ class Keys(NamedTuple):
         places = [wanted.get(key, -1) for key in self.ids]
         if places == list(range(len(places))):
             return self.codes.astype(np.int64, copy=False)
-        return np.array(places, np.int64)[self.codes]
+        of_rows: Integers = np.array(places, np.int64)[self.codes]
+        return of_rows
 
     def take(self, rows: Any) -> Keys:
         return Keys(self.codes[rows], self.ids)
