@@ -139,7 +139,7 @@ def test_lists_pair_by_position_or_by_id():
         ({"boxes": [B]}, r"frames\[1\]: has no label"),
         ({"boxes": [B], "labels": [1], "scores": np.ones(1)}, r"frames\[1\]: has the score"),
         ({"boxes": [B], "labels": np.array([1, 2])}, r"frames\[1\]: label: got shape \(2,\)"),
-        ({"boxes": [B], "labels": ["x"]}, "both strings and integers"),
+        ({"boxes": [B], "labels": ["x"]}, r"frames\[1\]: got strings as label"),
         ({"boxes": [B], "labels": [1], "area": np.array([np.nan])}, r"frames\[1\]: area, row 0"),
         ({"boxes": [B], "labels": [1], "iscrowd": np.array([2])}, r"frames\[1\]: crowd, row 0"),
         ({"boxes": [B], "labels": [1], "image_id": 1}, r"frames\[1\]: has the image_id"),

@@ -1,8 +1,7 @@
 // What the accumulators need of the core besides the engine.
-#include <nanobind/stl/tuple.h>
-
 #include "bindings/data.hpp"
 #include "bindings/frame_list.hpp"
+#include "core/counting.hpp"
 #include "streams/registry.hpp"
 
 namespace boxeval {
@@ -16,6 +15,18 @@ nb::object fingerprints(nb::handle annotations, nb::handle frame_of, std::size_t
     NewArray<std::uint32_t> digests(frames);
     without_gil(columns.size, [&] { fingerprint_frames(columns, groups, {digests.data, frames}); });
     return digests.object;
+}
+
+// Each frame's sum of IoUs, in the two parts of `IouSum`.
+nb::object iou_sums(nb::handle ious, nb::handle frame_of, std::size_t frames) {
+    const auto groups = elements<Row>(frame_of);
+    const double* values = optional_column<double>(ious, groups.size());
+    NewArray<std::uint64_t> halves(frames, 2);
+    auto* sums = new (halves.data) IouSum[frames];
+    for (std::size_t row = 0; row < groups.size(); ++row) {
+        if (std::size_t(groups[row]) < frames) sums[groups[row]].add(values[row]);
+    }
+    return halves.object;
 }
 
 // Each frame's earlier digest, or -1 if it is new.
@@ -59,10 +70,10 @@ void register_batches(nb::module_ module) {
     nb::class_<FrameList>(module, "FrameList")
         .def(nb::init<nb::handle>())
         .def("append", &FrameList::append)
-        .def("mark", &FrameList::mark)
-        .def("rewind", &FrameList::rewind)
+        .def("pad", &FrameList::pad)
+        .def("undo", &FrameList::undo)
+        .def("clear", &FrameList::clear)
         .def("columns", &FrameList::columns);
-    module.attr("NUMBERED_LABELS") = 1U << FrameList::fields;
     nb::class_<FrameRegistry>(module, "FrameRegistry")
         .def(nb::init<>())
         .def("__len__", &FrameRegistry::size)
@@ -70,6 +81,7 @@ void register_batches(nb::module_ module) {
         .def("has_any", has_any)
         .def("extend", extend)
         .def("contents", contents);
+    module.def("iou_sums", iou_sums);
     module.def("fingerprints", fingerprints);
 }
 

@@ -1,6 +1,7 @@
 #include "bindings/frame_list.hpp"
 
-#include <cmath>
+#include <numeric>
+#include <tuple>
 
 namespace boxeval {
 namespace {
@@ -83,35 +84,36 @@ FrameList::FrameList(nb::handle box_format) {
     format_ = static_cast<BoxFormat>(choice);
 }
 
+void FrameList::note_type(Field field, bool is_text, std::size_t index, nb::handle converter) {
+    (is_text ? met_.strings : met_.integers) |= 1U << field;
+    if (met_.strings & met_.integers) converter.attr("refuse_type")(name_of(field), index, is_text);
+}
+
 void FrameList::add_frame(const Values& values, std::size_t index, nb::handle converter) {
-    const auto is_valid = [&](const std::optional<BoxArray>& array) {
-        if (!array) return false;
-        BoxSurvey survey;
-        kernels().survey_boxes(
-            stage_.load({array->coordinates.values, format_}, {nullptr, 0, array->size}), survey);
-        return survey.valid;
-    };
     nb::object given = values[boxes].is_valid() ? values[boxes] : nb::none();
-    if (!is_valid(ready_boxes(given, {}))) given = converter.attr("boxes")(given, index);
+    if (!ready_boxes(given, {})) given = converter.attr("boxes")(given, index);
     const std::size_t before = rows(), count = require_boxes(given, {}).size;
     auto* array = reinterpret_cast<PyArrayObject*>(given.ptr());
     if (!append_as<double>(array, 4 * count, boxes_)) append_as<float>(array, 4 * count, boxes_);
     sizes_.push_back(std::int64_t(count));
 
     const auto add = [&]<class T>(Field field, Buffer<T>& column, T missing) {
-        const bool has = values[field].is_valid(), had = (columns_ >> field & 1) != 0;
+        const bool has = values[field].is_valid(), had = (met_.columns >> field & 1) != 0;
         // A flag or an area has a default, but a score or label left out of some frames has none.
-        if (field <= label && count > 0 && (columns_ & 1) && has != had)
+        if (field <= label && count > 0 && (met_.columns >> boxes & 1) && has != had) {
             converter.attr("refuse_gap")(name_of(field), index, has);
-        if (!has) return;
-        if (count > 0) column.resize(before, missing), columns_ |= 1U << field;
-        if (append_values(values[field], count, column)) {
-            if (field == label && count > 0) columns_ |= 1U << fields;  // Labels came as numbers.
-            return;
         }
-        const nb::object converted =
-            converter.attr("column")(name_of(field), values[field], count, index);
-        if (!append_values(converted, count, column)) throw nb::type_error("conversion failed");
+        if (!has) return;
+        if (count > 0) column.resize(before, missing), met_.columns |= 1U << field;
+        bool is_text = false;
+        if (!append_values(values[field], count, column)) {
+            const nb::object converted =
+                converter.attr("column")(name_of(field), values[field], count, index);
+            is_text = nb::cast<bool>(converted[1]);
+            if (!append_values(nb::object(converted[0]), count, column))
+                throw nb::type_error("conversion failed");
+        }
+        if (field == label && count > 0) note_type(field, is_text, index, converter);
     };
     add(score, score_, 0.0);
     add(label, label_, std::int64_t{0});
@@ -119,11 +121,49 @@ void FrameList::add_frame(const Values& values, std::size_t index, nb::handle co
     add(area, area_, no_area);
     add(crowd, crowd_, std::uint8_t{0});
     add(ignore, ignore_, std::uint8_t{0});
-    if (count > 0) columns_ |= 1U << boxes;
+    if (count > 0) met_.columns |= 1U << boxes;
 }
 
-nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) {
-    nb::object ids[] = {nb::none(), nb::none()};
+void FrameList::add_id(Field field, nb::object id, std::size_t index, nb::object& list,
+                       nb::handle converter) {
+    const bool had = ((met_.integers | met_.strings) >> field & 1) != 0;
+    const bool is_first = index == 0 && (met_.columns >> fields & 1) == 0;
+    if (!is_first && id.is_valid() != had)
+        converter.attr("refuse_gap")(name_of(field), index, !had);
+    if (!id.is_valid()) return;
+    int overflow = 0;
+    if (!PyLong_CheckExact(id.ptr()) && PyArray_IsScalar(id.ptr(), Integer)) id = nb::int_(id);
+    if (PyLong_CheckExact(id.ptr())) PyLong_AsLongLongAndOverflow(id.ptr(), &overflow);
+    if (overflow != 0 || !(PyLong_CheckExact(id.ptr()) || PyUnicode_CheckExact(id.ptr()))) {
+        id = converter.attr("frame_id")(name_of(field), id, index);
+    }
+    note_type(field, PyUnicode_CheckExact(id.ptr()), index, converter);
+    if (index == 0) list = nb::list();
+    nb::borrow<nb::list>(list).append(id);
+}
+
+// Among those of the last `append`, whose boxes are checked in one pass; or the number of frames.
+std::size_t FrameList::first_invalid_frame() {
+    const auto are_valid = [this](std::size_t first, std::size_t count) {
+        BoxSurvey survey;
+        for (std::size_t done = 0; done < count; done += 256) {
+            const Rows some{nullptr, first + done, std::min<std::size_t>(256, count - done)};
+            kernels().survey_boxes(stage_.load({{boxes_.data(), false}, format_}, some), survey);
+        }
+        return survey.valid;
+    };
+    if (are_valid(before_.rows, rows() - before_.rows)) return sizes_.size();
+    std::size_t frame = before_.frames;
+    for (std::size_t first = before_.rows; are_valid(first, sizes_[frame]);)
+        first += sizes_[frame++];
+    return frame;
+}
+
+nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
+    // With fewer rows, no frame can be past the engine's limit.
+    constexpr std::size_t many_rows = 8192;
+    before_ = {sizes_.size(), rows(), met_};
+    nb::object image_ids = nb::none(), sequences = nb::none();
     for (std::size_t index = 0; index < entries.size(); ++index) {
         nb::object entry = entries[index];
         Values values;
@@ -134,41 +174,43 @@ nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) {
                 entry = nb::cast<nb::dict>(converter.attr("entry")(entry, index));
             PyObject *key = nullptr, *value = nullptr;
             for (Py_ssize_t position = 0; PyDict_Next(entry.ptr(), &position, &key, &value);) {
-                if (const int field = field_of(key); field >= 0 && value != Py_None)
-                    values[field] = nb::borrow(value);
+                const int field = field_of(key);
+                if (field >= 0 && value != Py_None) values[field] = nb::borrow(value);
             }
         }
         add_frame(values, index, converter);
-
-        for (const Field field : {image_id, sequence}) {
-            nb::object& list = ids[field - image_id];
-            nb::object& id = values[field];
-            if (index > 0 && id.is_valid() == list.is_none())
-                converter.attr("refuse_gap")(name_of(field), index, id.is_valid());
-            if (!id.is_valid()) continue;
-            int overflow = 0;
-            if (PyArray_IsScalar(id.ptr(), Integer)) id = nb::int_(id);
-            if (PyLong_CheckExact(id.ptr())) PyLong_AsLongLongAndOverflow(id.ptr(), &overflow);
-            if (overflow != 0 || !(PyLong_CheckExact(id.ptr()) || PyUnicode_CheckExact(id.ptr()))) {
-                id = converter.attr("frame_id")(name_of(field), id, index);
-            }
-            if (index == 0) list = nb::list();
-            nb::borrow<nb::list>(list).append(id);
-        }
+        add_id(image_id, std::move(values[image_id]), index, image_ids, converter);
+        add_id(sequence, std::move(values[sequence]), index, sequences, converter);
+        met_.columns |= 1U << fields;  // Some entry has come.
     }
-    return nb::make_tuple(ids[0], ids[1]);
+    if (const std::size_t frame = first_invalid_frame(); frame < sizes_.size()) {
+        const std::size_t first =
+            std::accumulate(sizes_.begin(), sizes_.begin() + frame, std::size_t{0});
+        NewArray<double> invalid(sizes_[frame], 4);
+        std::copy_n(&boxes_[4 * first], 4 * sizes_[frame], invalid.data);
+        converter.attr("refuse_boxes")(invalid.object, frame - before_.frames);
+    }
+    return nb::make_tuple(image_ids, sequences, sizes_.size() + rows(),
+                          met_ != before_.met || rows() - before_.rows >= many_rows);
+} catch (...) {
+    undo();
+    throw;
 }
 
-void FrameList::rewind(const Mark& mark) {
-    const auto [frames, kept, columns] = mark;
+void FrameList::undo() {
     const auto cut = [](auto& column, std::size_t size) {
         column.resize(std::min(column.size(), size));
     };
-    cut(sizes_, frames);
-    cut(boxes_, 4 * kept);
-    std::apply([&, size = kept](auto&... column) { (cut(column, size), ...); },
+    cut(sizes_, before_.frames);
+    cut(boxes_, 4 * before_.rows);
+    std::apply([&](auto&... column) { (cut(column, before_.rows), ...); },
                std::tie(score_, label_, track_, area_, crowd_, ignore_));
-    columns_ = columns;
+    met_ = before_.met;
+}
+
+void FrameList::clear() {
+    before_ = {0, 0, met_};
+    undo();
 }
 
 nb::tuple FrameList::columns() const {
@@ -176,7 +218,7 @@ nb::tuple FrameList::columns() const {
     std::copy_n(boxes_.data(), 4 * rows(), corners.data);
     nb::dict others;
     const auto add = [&](Field field, const auto& column, auto missing) {
-        if (columns_ >> field & 1) others[name_of(field)] = copy_of(column, rows(), missing);
+        if (met_.columns >> field & 1) others[name_of(field)] = copy_of(column, rows(), missing);
     };
     add(score, score_, 0.0);
     add(label, label_, std::int64_t{0});
@@ -184,7 +226,8 @@ nb::tuple FrameList::columns() const {
     add(area, area_, no_area);
     add(crowd, crowd_, false);
     add(ignore, ignore_, false);
-    return nb::make_tuple(copy_of(sizes_, sizes_.size(), std::int64_t{0}), corners.object, others);
+    return nb::make_tuple(copy_of(sizes_, sizes_.size(), std::int64_t{0}), corners.object, others,
+                          (met_.strings >> label & 1) != 0);
 }
 
 }  // namespace boxeval

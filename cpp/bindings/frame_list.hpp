@@ -13,16 +13,18 @@ class FrameList {
   public:
     explicit FrameList(nb::handle box_format);
 
-    // Gives the frames' (image_id, sequence) lists; either is None if no entry has that key.
-    // After an error the list must be rewound.
+    // Gives the entries' image ids and sequences, each None if they have none; the frames and rows
+    // now held; and whether the entries were many or brought a column not met before.
     nb::tuple append(const nb::list& entries, nb::handle converter);
+    // Adds empty frames to the last `append`.
+    void pad(std::size_t frames) { sizes_.resize(sizes_.size() + frames, 0); }
+    // Takes back the last `append`. One that fails does this itself.
+    void undo();
+    // Drops the frames, but goes on expecting the columns that they had.
+    void clear();
 
-    // The state to go back to. Its last item says which columns the frames so far have had.
-    using Mark = std::tuple<std::size_t, std::size_t, unsigned>;
-    Mark mark() const { return {sizes_.size(), rows(), columns_}; }
-    void rewind(const Mark& mark);
-
-    // Copies: each frame's number of rows, the boxes, and the other columns by name.
+    // Copies: each frame's number of rows, the boxes, the other columns by name, and whether
+    // the labels are the converter's numbers for strings.
     nb::tuple columns() const;
 
     enum Field { boxes, score, label, track, area, crowd, ignore, image_id, sequence, fields };
@@ -32,9 +34,24 @@ class FrameList {
 
     std::size_t rows() const { return boxes_.size() / 4; }
     void add_frame(const Values& values, std::size_t index, nb::handle converter);
+    void add_id(Field field, nb::object id, std::size_t index, nb::object& list,
+                nb::handle converter);
+    void note_type(Field field, bool is_text, std::size_t index, nb::handle converter);
+    std::size_t first_invalid_frame();
+
+    // A bit a field each.
+    struct Met {
+        unsigned columns = 0, integers = 0, strings = 0;
+        bool operator==(const Met&) const = default;
+    };
+    struct State {
+        std::size_t frames = 0, rows = 0;
+        Met met;
+    };
 
     BoxFormat format_;
-    unsigned columns_ = 0;  // A bit a field.
+    Met met_;
+    State before_;
     Buffer<std::int64_t> sizes_, label_, track_;
     Buffer<double> boxes_, score_, area_;
     Buffer<std::uint8_t> crowd_, ignore_;

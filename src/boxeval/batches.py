@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from types import NoneType
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -13,111 +13,95 @@ from boxeval.arrays import BoxFormat, Integers, Positions
 from boxeval.boxes import Boxes
 from boxeval.checks import unequal_lengths
 from boxeval.errors import InputError
-from boxeval.frame_lists import EntryIds, FrameColumns, first_entries, from_frames
+from boxeval.frame_lists import EntryIds, FrameColumns, from_frames
 from boxeval.ids import Id
 from boxeval.pairing import Side
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_ID_TYPES = {NoneType: "no ids", str: "strings", int: "integers"}
+# Entries' image ids and sequences, each None if they have none.
+IdLists: TypeAlias = tuple[list[Id] | None, list[Id] | None]
 
 
 class Batch:
-    """Both sides' entries. A side without ids takes those of the other, entry by entry."""
+    """Both sides' entries. A side without ids takes those of the other, entry by entry.
+
+    Attributes:
+        size: The frames and boxes held.
+        is_untried: The last entries were many, or of a kind not met before.
+    """
 
     def __init__(self, box_format: BoxFormat = "xyxy") -> None:
-        self.sides = (
-            FrameColumns("annotations", box_format),
-            FrameColumns("predictions", box_format),
-        )
-        self.ids: list[tuple[EntryIds, EntryIds]] = []
-        self._id_types: tuple[type | None, type | None] = None, None
+        self._truths = FrameColumns("annotations", box_format)
+        self._guesses = FrameColumns("predictions", box_format)
+        self._ids: list[tuple[IdLists, IdLists]] = []
+        self.size, self.is_untried = 0, False
 
-    def add(self, annotations: Any, predictions: Any) -> tuple[EntryIds, EntryIds]:
-        """Gives the new entries' ids. After an error the batch must be rewound."""
-        truths, guesses = self.sides
-        a_ids, p_ids = truths.append(annotations), guesses.append(predictions)
-        (a_frames, a_sequences), (p_frames, p_sequences) = a_ids, p_ids
-        if a_frames is None or p_frames is None or (a_sequences is None) != (p_sequences is None):
-            a_count, p_count = len(annotations), len(predictions)
-            if a_count != p_count:
-                if a_count and p_count:
-                    raise unequal_lengths(a_count, p_count)
-                # An empty list is no boxes in any frame.
-                (guesses if a_count else truths).append([np.empty((0, 4))] * (a_count + p_count))
-            sequences = a_sequences or p_sequences
-            a_ids = a_frames or p_frames, a_sequences or sequences
-            p_ids = p_frames or a_frames, p_sequences or sequences
-        if len(annotations) or len(predictions):
-            self._require_same_id_types(a_ids, p_ids)
-            self.ids.append((a_ids, p_ids))
-        return a_ids, p_ids
+    def add(self, annotations: Any, predictions: Any) -> tuple[IdLists, IdLists]:
+        """Gives the new entries' ids. If it raises, nothing was added."""
+        a_frames, a_sequences, a_size, a_untried = self._truths.append(annotations)
+        try:
+            p_frames, p_sequences, p_size, p_untried = self._guesses.append(predictions)
+        except BaseException:
+            self._truths.gathered.undo()
+            raise
+        sequences = a_sequences or p_sequences
+        ids = (a_frames or p_frames, sequences), (p_frames or a_frames, p_sequences or sequences)
+        self._ids.append(ids)
+        self.size, self.is_untried = a_size + p_size, a_untried or p_untried
 
-    def _require_same_id_types(self, a_ids: EntryIds, p_ids: EntryIds) -> None:
-        for part, name in enumerate(("image_id", "sequence")):
-            ours, theirs = a_ids[part], p_ids[part]
-            types = (
-                {NoneType}
-                if ours is None or theirs is None
-                else {*map(type, ours), *map(type, () if theirs is ours else theirs)}
-            )
-            before = self._id_types[part] or next(iter(types))
-            if len(types) > 1 or before not in types:
-                got = " and ".join(_ID_TYPES[kind] for kind in _ID_TYPES if kind in types)
-                expected = (
-                    "one type"
-                    if len(types) > 1
-                    else f"{_ID_TYPES[before]}, as in the batches so far"
-                )
-                raise InputError(f"{name}: got {got}, expected {expected}")
-            if self._id_types[part] is None:
-                self._id_types = (before, None) if part == 0 else (self._id_types[0], before)
+        a_count, p_count = len(annotations), len(predictions)
+        if a_count != p_count and not (
+            a_frames and p_frames and bool(a_sequences) == bool(p_sequences)
+        ):
+            if a_count and p_count:
+                self.undo()
+                raise unequal_lengths(a_count, p_count)
+            # An empty list is no boxes in any frame. Its ids may be missing, which a flush shows.
+            (self._guesses if a_count else self._truths).gathered.pad(a_count + p_count)
+            self.is_untried = True
+        return ids
 
-    def mark(self) -> Any:
-        truths, guesses = self.sides
-        return (
-            truths.gathered.mark(),
-            guesses.gathered.mark(),
-            (len(self.ids), self._id_types),
-            (len(truths.converter.words), truths.converter.numbered_labels),
-            (len(guesses.converter.words), guesses.converter.numbered_labels),
-        )
-
-    def rewind(self, mark: Any) -> None:
-        entries, self._id_types = mark[2]
-        del self.ids[entries:]
-        for side, gathered, (words, numbered) in zip(self.sides, mark[:2], mark[3:], strict=True):
-            side.gathered.rewind(gathered)
-            side.converter.words = dict(list(side.converter.words.items())[:words])
-            side.converter.numbered_labels = numbered
+    def undo(self) -> None:
+        """Takes back the last `add`."""
+        self._ids.pop()
+        self._truths.gathered.undo()
+        self._guesses.gathered.undo()
 
     def clear(self) -> None:
-        """Drops the entries, but goes on expecting the columns that they had."""
-        self.ids.clear()
-        for side in self.sides:
-            side.gathered.rewind((0, 0, side.gathered.mark()[2]))
+        self._ids.clear()
+        self._truths.gathered.clear()
+        self._guesses.gathered.clear()
+
+    def __bool__(self) -> bool:
+        return bool(self._ids)
 
     def to_boxes(self) -> tuple[Boxes, Boxes]:
         """Of a repeated frame the first stands."""
-        found = []
-        for number, side in enumerate(self.sides):
-            frames, sequences = (
-                _joined([ids[number][part] for ids in self.ids]) for part in (0, 1)
-            )
-            boxes, sizes = side.to_boxes(frames, sequences)
-            if frames is not None and (first := first_entries(frames, sequences)) is not None:
-                entry_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-                digests = fingerprints(boxes, entry_of, len(sizes))
-                if number == 0 and (differs := digests != digests[first]).any():
-                    raise repeated_differently(frames[differs.argmax()])
-                boxes = boxes[first[entry_of] == entry_of]
-            found.append(boxes)
-        return found[0], found[1]
+        a_lists, p_lists = (
+            [
+                list(chain.from_iterable(ids[side][part] or () for ids in self._ids))
+                for part in (0, 1)
+            ]
+            for side in (0, 1)
+        )
+        a_ids = EntryIds.of(*a_lists)
+        p_ids = a_ids if p_lists == a_lists else EntryIds.of(*p_lists)
+        return _first_of_each(self._truths, a_ids, True), _first_of_each(
+            self._guesses, p_ids, False
+        )
 
 
-def _joined(parts: list[list[Id] | None]) -> list[Id] | None:
-    return [key for part in parts if part is not None for key in part] or None
+def _first_of_each(side: FrameColumns, ids: EntryIds, must_agree: bool) -> Boxes:
+    boxes, sizes = side.to_boxes(ids)
+    if ids.frames is None or (first := ids.first_entries()) is None:
+        return boxes
+    entry_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    digests = fingerprints(boxes, entry_of, len(sizes))
+    if must_agree and (differs := digests != digests[first]).any():
+        raise repeated_differently(ids.frames.id_of(ids.frames.values[differs.argmax()]))
+    return boxes[first[entry_of] == entry_of]
 
 
 def pair_of_lists(annotations: Any, predictions: Any) -> tuple[Boxes, Boxes]:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
 from boxeval import _core, arrays
 from boxeval.arrays import BoxFormat, Integers, Reals
 from boxeval.boxes import Boxes
-from boxeval.errors import InputError, RowError, require_choice
+from boxeval.errors import InputError, require_choice
 from boxeval.ids import Id, Ids, id_column
 from boxeval.origin import Origin
 
@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 T = TypeVar("T")
-
-# Entry ids and sequences, each None if the entries have none.
-EntryIds = tuple[list[Id] | None, list[Id] | None]
 
 BY_POSITION = Origin(format="frames")
 
@@ -32,7 +29,6 @@ class Converter:
     def __init__(self, side: str, box_format: BoxFormat) -> None:
         self.side, self.box_format = side, box_format
         self.words: dict[str, int] = {}
-        self.numbered_labels = False
         self.class_names: dict[int, str] = {}
 
     def entry(self, entry: Any, index: int) -> dict[str, Any]:
@@ -64,30 +60,36 @@ class Converter:
             raise InputError(
                 f"{self.side}[{index}]: its boxes say that they are {stated}; set box_format to that"
             )
-        array = self._naming(index, arrays.box_array, "boxes", boxes)
-        self._naming(index, arrays.check_boxes, "boxes", array, self.box_format)
-        return array
+        return self._naming(index, arrays.box_array, "boxes", boxes)
 
-    def column(self, name: str, values: Any, rows: int, index: int) -> NDArray[Any]:
+    def column(self, name: str, values: Any, rows: int, index: int) -> tuple[NDArray[Any], bool]:
+        """With whether its numbers stand for `words`."""
         if name in ("score", "area"):
-            return self._naming(index, arrays.real_column, name, values, rows)
+            return self._naming(index, arrays.real_column, name, values, rows), False
         if name in ("crowd", "ignore"):
-            return self._naming(index, arrays.flag_column, name, values, rows)
+            return self._naming(index, arrays.flag_column, name, values, rows), False
         ids = self._naming(index, id_column, name, values, rows)
         if ids.texts is None or not rows:
-            self.numbered_labels |= name == "label" and rows > 0
-            return ids.values
+            return ids.values, False
         if name == "track":
             raise InputError(
                 f"{self.side}[{index}]: got track ids that are strings, expected integers"
             )
-        return np.array([self.words.setdefault(text, len(self.words)) for text in ids.texts])[
-            ids.values
-        ]
+        codes = [self.words.setdefault(text, len(self.words)) for text in ids.texts]
+        return np.array(codes)[ids.values], True
 
     def frame_id(self, name: str, value: Any, index: int) -> Id:
         ids = self._naming(index, id_column, name, arrays.to_numpy(name, value).reshape(-1), 1)
         return ids.id_of(ids.values[0])
+
+    def refuse_boxes(self, boxes: Reals, index: int) -> None:
+        self._naming(index, arrays.check_boxes, "boxes", boxes, self.box_format)
+
+    def refuse_type(self, name: str, index: int, is_text: bool) -> NoReturn:
+        got, before = ("strings", "integers") if is_text else ("integers", "strings")
+        raise InputError(
+            f"{self.side}[{index}]: got {got} as {name}, but the frames before it had {before}"
+        )
 
     def refuse_gap(self, name: str, index: int, has: bool) -> NoReturn:
         raise InputError(
@@ -117,32 +119,23 @@ class FrameColumns:
         self.gathered = _core.batches.FrameList(box_format)
         self.converter = Converter(side, box_format)
 
-    def append(self, entries: Any) -> EntryIds:
-        converter = self.converter
+    def append(self, entries: Any) -> tuple[list[Id] | None, list[Id] | None, int, bool]:
+        """As `FrameList.append`. If it raises, nothing was added."""
         if type(entries) is not list:
             if isinstance(entries, str | Mapping | Boxes) or not hasattr(entries, "__len__"):
                 raise InputError(
-                    f"{converter.side}: got {type(entries).__name__}, expected a list with an entry a frame"
+                    f"{self.converter.side}: got {type(entries).__name__}, expected a list with an entry a frame"
                 )
             entries = list(entries)
-        ids = self.gathered.append(entries, converter)
-        if converter.words and (
-            converter.numbered_labels or self.gathered.mark()[2] & _core.batches.NUMBERED_LABELS
-        ):
-            raise InputError(
-                f"{converter.side}: got both strings and integers as labels, expected one type"
-            )
-        return ids
+        return self.gathered.append(entries, self.converter)
 
-    def to_boxes(
-        self, frames: list[Id] | None, sequences: list[Id] | None
-    ) -> tuple[Boxes, Integers]:
-        """The boxes and the number in each entry. Without `frames`, entries count from 0."""
+    def to_boxes(self, ids: EntryIds) -> tuple[Boxes, Integers]:
+        """The boxes, and the number in each entry."""
         converter = self.converter
-        sizes, coordinates, columns = self.gathered.columns()
+        sizes, coordinates, columns, has_words = self.gathered.columns()
         if "area" in columns and (missing := np.isnan(columns["area"])).any():
             columns["area"][missing] = _core.areas(coordinates[missing], converter.box_format)
-        if converter.words:
+        if has_words:
             columns["label"] = Ids(columns["label"], list(converter.words))
         elif converter.class_names and "label" in columns:
             names = converter.class_names
@@ -150,40 +143,65 @@ class FrameColumns:
                 columns["label"], None, np.array(list(names), np.int64), list(names.values())
             )
 
-        def spread(name: str, ids: Any) -> Ids:
-            try:
-                by_entry = id_column(name, ids, len(sizes))
-            except RowError as error:
-                raise InputError(f"{converter.side}: {error.problem}") from None
-            return replace(
-                by_entry, values=np.repeat(by_entry.values, sizes), known=by_entry.distinct()
-            )
+        def spread(by_entry: Ids) -> Ids:
+            if len(by_entry.values) != len(sizes):
+                raise InputError(f"{converter.side}: some frames have ids and others have none")
+            return Ids(np.repeat(by_entry.values, sizes), by_entry.texts, by_entry.known)
 
+        frames = np.arange(len(sizes))
         boxes = Boxes(
             coordinates,
-            frame=spread("image_id", np.arange(len(sizes)) if frames is None else frames),
-            sequence=None if sequences is None else spread("sequence", sequences),
+            frame=spread(ids.frames or Ids(frames, None, frames)),
+            sequence=ids.sequences and spread(ids.sequences),
             box_format=converter.box_format,
-            origin=BY_POSITION if frames is None else Origin(),
+            origin=BY_POSITION if ids.frames is None else Origin(),
             **columns,
         )
         return boxes, sizes
 
 
-def first_entries(frames: list[Id], sequences: list[Id] | None) -> Integers | None:
-    """For each entry, the first with the same ids; None if none is repeated."""
-    keys: list[Any] = frames if sequences is None else list(zip(sequences, frames, strict=True))
-    codes, distinct = _core.number_objects(keys)
-    return None if len(distinct) == len(keys) else np.unique(codes, return_index=True)[1][codes]
+class EntryIds(NamedTuple):
+    """The image id and sequence of each entry, where entries have them."""
+
+    frames: Ids | None
+    sequences: Ids | None
+
+    @classmethod
+    def of(cls, frames: list[Id] | None, sequences: list[Id] | None) -> EntryIds:
+        def listed(keys: list[Id]) -> Ids:
+            ids = id_column(
+                "id", keys if type(keys[0]) is str else np.array(keys, np.int64), len(keys)
+            )
+            return replace(ids, known=ids.distinct())
+
+        return cls(*(listed(keys) if keys else None for keys in (frames, sequences)))
+
+    def first_entries(self) -> Integers | None:
+        """For each entry, the first with the same ids; None if none is repeated."""
+        if (
+            self.frames is None
+            or self.frames.known is None
+            or len(self.frames.known) == len(self.frames.values)
+        ):
+            return None
+        keys = _core.positions(self.frames.values, self.frames.known, 1).astype(np.int64)
+        if self.sequences is not None and self.sequences.known is not None:
+            keys = keys * len(keys) + _core.positions(
+                self.sequences.values, self.sequences.known, 1
+            )
+        _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+        return None if len(first) == len(keys) else first[codes]
 
 
 def from_frames(entries: Any, box_format: BoxFormat, side: str = "frames") -> Boxes:
     columns = FrameColumns(side, box_format)
-    entries = list(entries) if isinstance(entries, Iterator) else entries
-    frames, sequences = columns.append(entries)
-    if frames is not None and (first := first_entries(frames, sequences)) is not None:
+    frames, sequences, *_ = columns.append(
+        list(entries) if isinstance(entries, Iterator) else entries
+    )
+    ids = EntryIds.of(frames, sequences)
+    if frames is not None and (first := ids.first_entries()) is not None:
         again = int((first != np.arange(len(first))).argmax())
         raise InputError(
             f"{side}[{again}]: has image_id {frames[again]!r}, as {side}[{first[again]}] has"
         )
-    return columns.to_boxes(frames, sequences)[0]
+    return columns.to_boxes(ids)[0]

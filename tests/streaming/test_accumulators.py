@@ -180,8 +180,8 @@ def test_an_image_in_two_shards_counts_once():
         ([image(5, A)], [{"boxes": [A]}], "has no score"),
         ([image("5", A)], [image("5", A)], "strings.*integers"),
         ([image(5, A), image("6", A)], [image(5, A), image("6", A)], "strings.*integers"),
-        ([image(None, A)], [image(None, A)], "no ids.*integers"),
-        ([image(5, A)], [image(None, A)] * 2, "1 frames of annotations and 2"),
+        ([image(None, A)], [image(None, A)], "has no image_id"),
+        ([image(5, A)], [image(None, A)], r"predictions\[0\]: has no image_id"),
         ([image(5, *[A] * 10_001)], [image(5, *[A] * 10_001)], "100 million"),
     ],
 )

@@ -9,11 +9,11 @@ import weakref
 from typing import Any, Generic, Self, TypeVar, cast
 
 from boxeval.arrays import BoxFormat
-from boxeval.batches import Batch
+from boxeval.batches import Batch, IdLists
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
-from boxeval.frame_lists import EntryIds, from_frames
+from boxeval.frame_lists import from_frames
 from boxeval.inputs import BoxesLike
 from boxeval.mean_ap import MeanAveragePrecision
 from boxeval.protocols import Protocol
@@ -22,10 +22,9 @@ from boxeval.task import Task
 
 Result = TypeVar("Result", Evaluation, MeanAveragePrecision)
 
-# Lists wait until they hold this many boxes, which spreads the fixed cost of a call.
-_WAITING_BOXES = 1 << 17
-# A smaller update cannot hold a frame that is past the engine's limit.
-_LARGE_UPDATE = 1 << 14
+# Lists wait until they hold this many boxes and frames, which spreads the fixed cost of a call.
+_WAITING_SIZE = 1 << 17
+_NO_IDS = None, None
 
 _alive: weakref.WeakSet[Accumulator[Any]] = weakref.WeakSet()
 _held_for_fork: list[threading.RLock] = []
@@ -54,28 +53,18 @@ class Accumulator(Generic[Result]):
                 self._tally.add(*boxes)
                 return
             batch = self._batch
-            before = batch.mark()
+            a_ids, p_ids = batch.add(annotations, predictions)
             try:
-                ids = batch.add(annotations, predictions)
                 # Whatever could fail is evaluated now, so that the error meets the batch at fault.
-                a_now, p_now = batch.sides[0].gathered.mark(), batch.sides[1].gathered.mark()
-                boxes_now = a_now[1] + p_now[1]
                 if (
-                    boxes_now >= _WAITING_BOXES
-                    or boxes_now - before[0][1] - before[1][1] >= _LARGE_UPDATE
-                    or (a_now[2], p_now[2]) != (before[0][2], before[1][2])
-                    or before[2][1][0] is None
-                    or a_now[0] >= _WAITING_BOXES
-                    or (ids[0][0] is not None and self._may_repeat(*ids))
-                    or (
-                        ids[0][1] is not None
-                        and ids[0][0] is None
-                        and self._tally.task.settings.region is not None
-                    )
+                    batch.is_untried
+                    or batch.size >= _WAITING_SIZE
+                    or (a_ids != _NO_IDS and self._needs_a_look(a_ids, p_ids))
                 ):
                     self._flush()
             except BaseException:
-                batch.rewind(before)
+                if batch:
+                    batch.undo()
                 raise
 
     def merge(self, other: Self) -> Self:
@@ -102,22 +91,22 @@ class Accumulator(Generic[Result]):
         with self._lock:
             self._start(Tally(self._tally.task, self._tally.keeping))
 
-    def _may_repeat(self, a_ids: EntryIds, p_ids: EntryIds) -> bool:
-        keys: set[Any] = set()
+    def _needs_a_look(self, a_ids: IdLists, p_ids: IdLists) -> bool:
+        """Whether a frame may be repeated, or a sequence is new."""
+        waiting, new = self._waiting, []
         for frames, sequences in (a_ids,) if a_ids == p_ids else (a_ids, p_ids):
-            if not frames:
-                continue
-            own = set(frames if sequences is None else zip(sequences, frames, strict=True))
-            if len(own) < len(frames) or self._tally.ledger.may_know(frames, sequences):
+            if self._tally.ledger.may_know(frames or [], sequences):
                 return True
-            keys |= own
-        if not keys.isdisjoint(self._waiting):
-            return True
-        self._waiting |= keys
+            if frames:
+                keys = set(frames if sequences is None else zip(sequences, frames, strict=True))
+                if len(keys) < len(frames) or not keys.isdisjoint(waiting):
+                    return True
+                new.append(keys)
+        waiting.update(*new)
         return False
 
     def _flush(self) -> None:
-        if self._batch.ids:
+        if self._batch:
             self._tally.add(*self._batch.to_boxes(), lists_own_frames=True)
             self._batch.clear()
             self._waiting.clear()

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boxeval.arrays import Integers, Positions
+from boxeval import _core
+from boxeval.arrays import Flags, Integers, Positions
 from boxeval.counts import CountColumns
 from boxeval.ids import Id, Ids, id_column
-from boxeval.outcomes import IOU_UNIT, Outcomes, count_groups
+from boxeval.outcomes import Outcomes, count_groups
 from boxeval.streaming.classes import ClassBook, numbered
 from boxeval.streaming.ledger import FrameKeys
 from boxeval.streaming.records import Records, gather
@@ -84,17 +85,14 @@ def _count(records: Records, groups: int, *of_rows: NDArray[Any]) -> CountColumn
 
 
 def count_columns(
-    outcomes: Outcomes, sizes: Integers, order: Positions, keep_matches: bool
+    outcomes: Outcomes, frame_of: Positions, kept: Flags, keep_matches: bool
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """The columns to keep for frames, annotations and predictions."""
+    """The columns to keep for frames, annotations and predictions.
+
+    `frame_of` is each prediction's frame, and `kept` says which frames have records.
+    """
     pairing = outcomes.pairing
-    fixed = (np.minimum(outcomes.iou, 4) * IOU_UNIT).astype(np.int64)
-    fixed = fixed[order] if len(order) else fixed
-    ends = np.cumsum(sizes)
-
-    def by_frame(values: Integers) -> Integers:
-        return np.diff(np.concatenate([[0], np.cumsum(values)])[ends], prepend=0)
-
+    high, low = _core.batches.iou_sums(outcomes.iou, frame_of, len(kept)).T
     predictions = {
         "class": pairing.class_of(pairing.predictions),
         "outcome": np.minimum(outcomes.partner, 0),
@@ -102,13 +100,13 @@ def count_columns(
     if keep_matches:
         predictions |= {
             "partner": outcomes.partner,
-            "row": np.arange(len(fixed)),
+            "row": np.arange(len(frame_of)),
             "iou": outcomes.iou,
         }
         if pairing.predictions.score is not None:
             predictions["score"] = pairing.predictions.score
     return (
-        {"iou_high": by_frame(fixed >> _HALF), "iou_low": by_frame(fixed & (2**_HALF - 1))},
+        {"iou_high": high[kept], "iou_low": low[kept]},
         {
             "class": pairing.class_of(pairing.annotations),
             "flagged": pairing.flagged().view(np.uint8),

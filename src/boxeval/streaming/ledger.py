@@ -82,17 +82,19 @@ class Ledger:
 
     def may_know(self, frames: list[Id], sequences: list[Id] | None) -> bool:
         """False if these frames are all new, and of sequences that are not."""
-        if sequences is not None:
-            return any(
-                self._may_know(sequence, [frame])
-                for sequence, frame in zip(sequences, frames, strict=True)
-            )
-        return self._may_know(None, frames)
+        if sequences is None or (sequences.count(sequences[0]) == len(sequences) and frames):
+            return self._may_know(sequences[0] if sequences else None, frames)
+        if not frames:
+            return True
+        return any(
+            self._may_know(sequence, [frame])
+            for sequence, frame in zip(sequences, frames, strict=True)
+        )
 
     def _may_know(self, sequence: Id | None, frames: list[Any]) -> bool:
         if sequence not in self._sequences:
             return True
-        if type(frames[0]) is str:
+        if frames and type(frames[0]) is str:
             frames = [self._words[frame] for frame in frames if frame in self._words]
         return self._registry.has_any(self._sequences[sequence], frames)
 

@@ -164,7 +164,9 @@ class Tally:
             per_frame, matches = self.keeping.per_frame, self.keeping.matches
             keys = self.ledger.keys() if per_frame or matches else None
             records = [] if keys is None else list(self.records)
-            breakdown = StreamedCounts(sums.totals, sums.book, records, keys, sums.listed, per_frame, matches)
+            breakdown = StreamedCounts(
+                sums.totals, sums.book, records, keys, sums.listed, per_frame, matches
+            )
             return Evaluation.of(breakdown, task.settings)
         verdicts = ranking.joined_verdicts(self.records, task.protocol, places)
         order = None
@@ -214,9 +216,7 @@ class Tally:
             return more, [], None
 
         if protocol is None:
-            columns = counting.count_columns(
-                outcomes, sizes[1], frames.prediction_order, self.keeping.matches
-            )
+            columns = counting.count_columns(outcomes, p_frame, new, self.keeping.matches)
         else:
             columns = ranking.verdict_columns(find_verdicts(pairing, protocol, settings), protocol)
         records = Records(
