@@ -10,12 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from boxeval.errors import InputError
 from boxeval.formats.coco_columns import CocoColumns, read_columns
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
 
@@ -26,11 +29,11 @@ class Text(NamedTuple):
     """A JSON file as it was when it was read."""
 
     path: str
-    data: bytes
+    data: NDArray[np.uint8]
 
     def parse(self) -> Any:
         try:
-            return json.loads(self.data)
+            return json.loads(self.data.tobytes())
         except (ValueError, RecursionError) as error:
             raise InputError(f"{self.path}: got text that is not JSON: {error}") from None
 
@@ -42,7 +45,11 @@ class File:
 
     @cached_property
     def text(self) -> Text:
-        return Text(self.path, Path(self.path).read_bytes())
+        # An array gets huge pages, and fills several times faster than `bytes` would.
+        data = np.empty(self._status.st_size, np.uint8)
+        with Path(self.path).open("rb") as file:
+            data, rest = data[: file.readinto(data.data)], np.frombuffer(file.read(), np.uint8)
+        return Text(self.path, np.concatenate([data, rest]) if len(rest) else data)
 
     def columns(self, meanwhile: Callable[[], T], *, ids: bool) -> tuple[CocoColumns, T] | None:
         """The file's lists, and the outcome of a second pass over it that is run alongside.
