@@ -10,7 +10,8 @@ namespace boxeval {
 
 GrownPolygon::GrownPolygon(std::span<const Point> vertices, double margin, std::size_t queries)
     : vertices_(vertices.begin(), vertices.end()),
-      side_(std::clamp(int(std::cbrt(double(queries))), 3, 256)) {
+      side_(std::clamp(int(std::sqrt(double(queries)) / 10), 3, 512)) {
+    vertices_.push_back(vertices.front());
     const auto [left, right] = std::ranges::minmax(vertices, {}, &Point::x);
     const auto [top, bottom] = std::ranges::minmax(vertices, {}, &Point::y);
     // Rounding must not push a point that is on the outline off it.
@@ -26,23 +27,27 @@ GrownPolygon::GrownPolygon(std::span<const Point> vertices, double margin, std::
     cells_.assign(std::size_t(side_) * side_, outside);
     // Distance changes no faster than position, so a centre far from the limit decides its cell.
     const double radius = 0.51 * std::hypot(cell.x, cell.y) + rounding;
+    edges_near_row_.resize(side_);
     for (int row = 1; row < side_ - 1; ++row) {
         checkpoint();
+        const double y = corner_.y + (row + 0.5) * cell.y, near = reach_ + 2 * radius;
+        for (std::uint32_t edge = 0; edge < vertices.size(); ++edge) {
+            const auto [low, high] = std::minmax(vertices_[edge].y, vertices_[edge + 1].y);
+            if (low - near <= y && y <= high + near) edges_near_row_[row].push_back(edge);
+        }
         for (int column = 1; column < side_ - 1; ++column) {
-            const Point centre{corner_.x + (column + 0.5) * cell.x,
-                               corner_.y + (row + 0.5) * cell.y};
-            const double beyond = signed_distance(centre) - reach_;
+            const double beyond = signed_distance({corner_.x + (column + 0.5) * cell.x, y}, row) - reach_;
             if (beyond <= radius)
                 cells_[row * side_ + column] = beyond < -radius ? within : undecided;
         }
     }
 }
 
-double GrownPolygon::signed_distance(Point point) const {
+double GrownPolygon::signed_distance(Point point, int row) const {
     double nearest = std::numeric_limits<double>::infinity();
     bool inside = false;
-    Point from = vertices_.back();
-    for (const Point to : vertices_) {
+    for (const std::uint32_t first : edges_near_row_[row]) {
+        const Point from = vertices_[first], to = vertices_[first + 1];
         const Point edge{to.x - from.x, to.y - from.y}, arm{point.x - from.x, point.y - from.y};
         const double along =
             (arm.x * edge.x + arm.y * edge.y) / (edge.x * edge.x + edge.y * edge.y);
@@ -51,7 +56,6 @@ double GrownPolygon::signed_distance(Point point) const {
         nearest = std::min(nearest, gap.x * gap.x + gap.y * gap.y);
         const bool spans = (from.y > point.y) != (to.y > point.y);
         inside ^= spans & ((edge.x * arm.y > edge.y * arm.x) == (edge.y > 0));
-        from = to;
     }
     return std::sqrt(nearest) * (1 - 2 * int(inside));
 }
@@ -80,7 +84,7 @@ void GrownPolygon::contains(const double* x, const double* y, std::size_t count,
         left += kind == undecided;
     }
     for (const int i : std::span(near_outline, left))
-        inside[i] = signed_distance({x[i], y[i]}) <= reach_;
+        inside[i] = signed_distance({x[i], y[i]}, cell[i] / side_) <= reach_;
 }
 
 }  // namespace boxeval

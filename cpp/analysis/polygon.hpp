@@ -24,10 +24,12 @@ class GrownPolygon {
   private:
     enum Cell : std::uint8_t { outside, within, undecided };
 
-    // To the polygon: negative inside it.
-    double signed_distance(Point point) const;
+    // From a point in this row of the grid to the polygon, negative inside it. Well beyond reach,
+    // only its sign is exact.
+    double signed_distance(Point point, int row) const;
 
-    std::vector<Point> vertices_;
+    std::vector<Point> vertices_;  // The first comes again at the end.
+    std::vector<std::vector<std::uint32_t>> edges_near_row_;
     double reach_;
     Point corner_{}, cells_per_unit_{};
     int side_;

@@ -10,7 +10,7 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.analysis.results import frame_columns, once_per_result, outcomes_of
-from boxeval.arrays import Positions, read_only
+from boxeval.arrays import Positions
 from boxeval.display import Displayed
 from boxeval.errors import InputError, require_number
 from boxeval.evaluation import Evaluation
@@ -31,7 +31,7 @@ _CODES = 6
 
 
 class CauseCodes(NamedTuple):
-    """By input row. `mistaken_for` is the missed annotation that a prediction gave a wrong class."""
+    """By input row. `mistaken_for` is the miss that a prediction gave a wrong class, or -1."""
 
     of_annotation: NDArray[np.uint8]
     of_prediction: NDArray[np.uint8]
@@ -50,7 +50,7 @@ def find_causes(result: Evaluation, poor_iou: float) -> CauseCodes:
         poor_iou,
         pairing.threads,
     )
-    return CauseCodes(*map(read_only, found))
+    return CauseCodes(*found)
 
 
 @once_per_result
@@ -127,8 +127,8 @@ def error_causes(result: Evaluation, *, poor_iou: float = POOR_IOU) -> ErrorCaus
     """Gives each error the first cause that applies.
 
     A false positive reaches `min_iou` with a missed annotation of its class ("assignment"), with a
-    matched one ("duplicate"), or with one of another class ("wrong_class"); or it reaches `poor_iou`
-    with any ("poor_fit"); or it is "background".
+    matched one ("duplicate"), or with one of another class ("wrong_class"); or it reaches
+    `poor_iou` with any ("poor_fit"); or it is "background".
 
     A miss reaches `min_iou` with a prediction of its class ("assignment") or of another
     ("misclassified"); or it reaches `poor_iou` with any ("poor_fit"); or it is "unseen".

@@ -56,10 +56,9 @@ class Sweep:
         classes = self.prediction_class
         if self.settings.min_score is not None:
             classes = np.where(self.score >= np.float64(self.settings.min_score), classes, -1)
-        *points, starts = _core.add_up_steps(
+        score, tp, fp, starts = _core.add_up_steps(
             self.score, self.steps, classes, self.classes, self.threads
         )
-        score, tp, fp = points
         annotations = np.bincount(self.annotation_class + 1, minlength=self.classes + 1)[1:]
         return [
             Curve(score[a:b], tp[a:b], fp[a:b], count, self.settings)

@@ -13,8 +13,8 @@ from boxeval.analysis.alignment import align, counts_on
 from boxeval.analysis.footage import is_video
 from boxeval.analysis.results import add_up, outcomes_of
 from boxeval.analysis.sweep import has_scores, sweep_of
-from boxeval.analysis.units import Unit, choose_units
-from boxeval.arrays import Floats, Positions
+from boxeval.analysis.units import Unit, Units, choose_units
+from boxeval.arrays import Floats, Integers, Positions
 from boxeval.counts import CountColumns
 from boxeval.display import Displayed
 from boxeval.errors import InputError, require_count, require_number
@@ -105,7 +105,7 @@ def intervals(
     Args:
         unit: What is drawn whole. "auto" takes sequences if there are ten or more, else long
             blocks of a video's frames, or single frames of what shows no sign of being video.
-        block: Frames in a block, in place of the default of a tenth to a fiftieth of them all.
+        block: Frames in a block, in place of the default of a sixth to a fiftieth of them all.
     """
     outcomes = outcomes_of(result)
     counts = outcomes.frame_counts
@@ -146,6 +146,13 @@ def paired_difference(
 
 
 class _Bootstrap:
+    level: float
+    resamples: int
+    seed: int
+    units: Units
+    draws: Integers  # Heaps × resamples: how often each was drawn.
+    effective: float
+
     def __init__(
         self,
         frames: Pairing,
@@ -206,7 +213,7 @@ class _Bootstrap:
         resampled = resampled[~np.isnan(resampled)]
         if self.effective <= 1 or not len(resampled):
             return Interval(estimate, lowest, 1.0)
-        # With few units, percentiles are too narrow as the normal is too narrow against Student's t.
+        # With few units, percentiles fall short as the normal does of Student's t.
         upper, units = (1 + self.level) / 2, max(self.effective, 2)
         widening = np.sqrt(units / (units - 1)) * stdtrit(units - 1, upper)
         widening /= NormalDist().inv_cdf(upper)

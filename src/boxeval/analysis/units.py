@@ -17,7 +17,7 @@ Unit: TypeAlias = Literal["auto", "sequence", "block", "frame"]
 
 ENOUGH_SEQUENCES = 10
 # Blocks must outlast the footage's memory, so there are few, and more only when each stays long.
-FEWEST_BLOCKS, MOST_BLOCKS, LONG_BLOCK = 10, 50, 2_000
+FEWEST_BLOCKS, MOST_BLOCKS, LONG_BLOCK = 6, 50, 2_000
 # Independent units dealt at random into this many heaps leave the variance of a total as it is.
 MOST_HEAPS = 1_000
 # In standard errors of the correlation between neighbouring frames.

@@ -12,7 +12,7 @@ from boxeval.errors import InputError, require_count
 from boxeval.evaluation import Evaluation
 from boxeval.tables import Columns, key_columns
 
-_USUAL_WINDOWS = 200
+_USUAL_WINDOWS = 100
 _MOST_WINDOWS = 10_000_000
 
 
@@ -52,7 +52,7 @@ def timeline(result: Evaluation, *, window: int | None = None) -> Listing:
     Precision is NaN in a window without predictions, and recall in one without annotations.
 
     Args:
-        window: Frames in each. The default cuts the whole footage into about 200.
+        window: Frames in each. The default cuts the whole footage into about 100.
     """
     outcomes = outcomes_of(result)
     pairing, footage = outcomes.pairing, Footage.of(outcomes.pairing)

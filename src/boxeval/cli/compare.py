@@ -23,12 +23,12 @@ _BETWEEN = "Two row numbers whose difference to show. The default when there are
 class Choices(Common):
     """Filters and rules that may each be given several times."""
 
-    min_score: Annotated[  # type: ignore[assignment]
+    min_score: Annotated[
         list[float] | None, Option(help="A score threshold to try; repeat it for several.")
-    ] = None
-    margin: Annotated[  # type: ignore[assignment]
+    ] = None  # type: ignore[assignment]
+    margin: Annotated[
         list[float] | None, Option(help="A margin to try; repeat it for several.")
-    ] = None
+    ] = None  # type: ignore[assignment]
     rule: Annotated[
         list[str] | None,
         Option(help="hungarian (default), gated or greedy; repeat it for several."),

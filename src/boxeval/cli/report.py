@@ -56,7 +56,7 @@ def command(
     settings: dict[str, Any] = {"rule": rule, "min_iou": min_iou, **common.keywords()}
     result = evaluate(*reading.read(paths.annotations, paths.predictions), **settings)
     sliced = None if tags is None else _slices(result, tags)
-    keywords = vars(page) | {"media": page.media or reading.images}
+    keywords: dict[str, Any] = vars(page) | {"media": page.media or reading.images}
     headline = write_report(result, output, slices=sliced, **keywords)
     if as_json:
         return print_json(

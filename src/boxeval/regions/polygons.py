@@ -22,7 +22,7 @@ def point_array(name: str, values: Any, at_least: int) -> Floats:
         points = points[:, 0]
     if points.ndim != 2 or points.shape[1] != 2 or len(points) < at_least:
         raise InputError(
-            f"{name}: got shape {points.shape}, expected (N, 2): x and y of {at_least} or more points"
+            f"{name}: got shape {points.shape}, expected (N, 2): {at_least} or more points"
         )
     usable = (np.abs(points) <= LARGEST_LENGTH).all(axis=1)
     if not usable.all():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import EngFormatter, MaxNLocator, StrMethodFormatter
 
 from boxeval.analysis.confusion import confusion_matrix
@@ -13,11 +14,15 @@ from boxeval.errors import require_count
 from boxeval.evaluation import Evaluation
 from boxeval.viz import style
 
-_MOST_SEQUENCE_NAMES = 48
+_MOST_SEQUENCE_NAMES = 60
+_SHADES = LinearSegmentedColormap.from_list("shares", [style.VERMILION, "white", style.BLUE])
 
 
 def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | None = None) -> Axes:
-    """Counts, shaded by their share of the row. Of many classes, those with the most errors."""
+    """Of many classes, shows those with the most errors and merges the rest.
+
+    A count is shaded by its share of the class's annotations, or for background of its predictions.
+    """
     found, most = confusion_matrix(result), require_count("most_classes", most_classes)
     background, wrong = len(found.labels) - 1, found.count * (found.row != found.column)
     errors = sum(np.bincount(side, wrong, background + 1) for side in (found.row, found.column))
@@ -33,14 +38,20 @@ def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | Non
 
     ax = style.axes(ax, (6.4, 5.4))
     share = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    share[-1] = matrix[-1] / np.maximum(matrix.sum(axis=0), 1)
     edges = np.arange(size + 1) - 0.5
-    ax.pcolormesh(edges, edges, share, cmap="Blues", vmin=0, vmax=1, edgecolor="white", linewidth=1)
+    signed = np.where(np.eye(size), share, -share)
+    ax.pcolormesh(
+        edges, edges, signed, cmap=_SHADES, vmin=-1, vmax=1, edgecolor="#e4e4e4", linewidth=0.5
+    )
     ax.set_ylim(size - 0.5, -0.5)
     crowded, short = size > 6, EngFormatter(places=0, sep="")
     for (row, column), count in np.ndenumerate(matrix):
         if count or row == column == size - 1:
-            text = short(count) if crowded and count > 9_999 else f"{count:,}" if count else "n/a"
-            colour = "white" if share[row, column] > 0.55 else style.INK
+            text = (
+                short(int(count)) if crowded and count > 9_999 else f"{count:,}" if count else "n/a"
+            )
+            colour = "white" if signed[row, column] > 0.7 else style.INK
             looks = {"color": colour, "fontsize": 7 if crowded else 10}
             ax.text(column, row, text, looks, ha="center", va="center", in_layout=False)
     ax.set_yticks(range(size), labels, fontsize=9)
@@ -60,7 +71,7 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
     edges = np.r_[0, np.cumsum(columns["frames"], dtype=np.float64)]
     title = f"Over time, in windows of {found.options['window']:,} frames"
     style.label_axes(ax, title.replace("in windows of 1 frames", "frame by frame"), "Frame", "")
-    ax.set_ylim(-0.02, 1.02)
+    style.fit_ratios(ax, columns["precision"], columns["recall"])
     ax.grid(axis="y", alpha=0.25)
     if len(edges) == 1:
         style.note(ax, "No frames")
@@ -69,8 +80,8 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
     if sequences is None and isinstance(columns["first_frame"], np.ndarray):
         edges += columns["first_frame"][0]
     for name in ("precision", "recall"):
-        looks = style.RATIOS[name] | {"label": name.capitalize(), "linewidth": 1.4}
-        ax.plot(np.repeat(edges, 2)[1:-1], np.repeat(columns[name], 2), **looks)
+        x, y = np.repeat(edges, 2)[1:-1], np.repeat(columns[name], 2)
+        ax.plot(x, y, label=name.capitalize(), linewidth=1.4, **style.RATIOS[name])
     ax.margins(x=0)
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -85,8 +96,12 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
         for start, end in zip(bounds[1::2], bounds[2::2], strict=False):
             ax.axvspan(start, end, color="#f0f0f0", linewidth=0, zorder=0)
         names = [style.literal(sequences.id_of(value), 20) for value in sequences.values[firsts]]
-        ax.set_xticks((bounds[:-1] + bounds[1:]) / 2, names)
-        if len(names) > 5:
+        middles, named = (bounds[:-1] + bounds[1:]) / 2, [0]
+        for k in range(1, len(names)):
+            if middles[k] - middles[named[-1]] > edges[-1] / 90:  # A line of text apart.
+                named.append(k)
+        ax.set_xticks(middles[named], [names[k] for k in named])
+        if np.diff(middles).min(initial=np.inf) < edges[-1] * max(map(len, names)) / 90:
             ax.tick_params("x", labelrotation=90, labelsize=8)
     return ax
 

@@ -2,63 +2,75 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from boxeval.analysis.results import outcomes_of
 from boxeval.arrays import Floats
+from boxeval.errors import require_choice
 from boxeval.evaluation import Evaluation
 from boxeval.regions import Region
 from boxeval.viz import style
 from boxeval.viz.outlines import draw_region
 
 _MOST_MARKS = 4_000
+_NAMES = {"both": "Errors", "fp": "False positives", "fn": "Misses"}
+_MARKS = {
+    "fp": {"marker": "x", "color": style.VERMILION},
+    "fn": {"marker": "o", "facecolor": "none", "edgecolor": style.BLUE},
+}
 
 
-def plot_court(result: Evaluation, *, region: Region | None = None, ax: Axes | None = None) -> Axes:
+def plot_court(
+    result: Evaluation,
+    *,
+    errors: Literal["both", "fp", "fn"] = "both",
+    region: Region | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """False positives and misses, seen from above. Without a region, at their feet in the image.
 
     Args:
+        errors: Which to draw.
         region: The ground to draw on, in place of the result's own. It filters nothing here, so an
             unfiltered result shows what a margin would take out.
     """
+    require_choice("errors", errors, ("both", "fp", "fn"))
     outcomes, ax = outcomes_of(result), style.axes(ax, (6.4, 5.4))
     pairing, region = outcomes.pairing, region or result.settings.region
-    # One sample for both kinds, so that their densities compare.
-    share = min(1, _MOST_MARKS / max(result.fp + result.fn, 1))
+    kinds = ["fp", "fn"] if errors == "both" else [errors]
+    # One share for both kinds, so that their densities compare.
+    share = min(1, _MOST_MARKS / max(sum(getattr(result, kind) for kind in kinds), 1))
     rng, handles, marks = np.random.default_rng(0), [], []
-    cross: dict[str, Any] = {"marker": "x", "color": style.VERMILION}
-    ring: dict[str, Any] = {"marker": "o", "facecolor": "none", "edgecolor": style.BLUE}
-    for name, boxes, wrong, looks in (
-        ("False positives", pairing.predictions, outcomes.false_positive, cross),
-        ("Misses", pairing.annotations, outcomes.missed, ring),
-    ):
-        rows = np.flatnonzero(wrong)
-        sample = boxes[rng.choice(rows, int(np.ceil(share * len(rows))), replace=False)]
+    for kind in kinds:
+        boxes = pairing.predictions if kind == "fp" else pairing.annotations
+        rows = np.flatnonzero(outcomes.false_positive if kind == "fp" else outcomes.missed)
+        sample = boxes[
+            rng.choice(rows, min(math.ceil(share * len(rows)), len(rows)), replace=False)
+        ]
         points = _feet(sample.boxes) if region is None else region.project(sample)
-        label = f"{name} ({len(rows):,})"
-        handles.append(
-            ax.scatter(
-                *points.T, 16, linewidth=0.8, alpha=0.6, label=label, rasterized=True, **looks
-            )
-        )
+        label = f"{_NAMES[kind]} ({len(rows):,})"
+        looks: dict[str, Any] = {"linewidth": 0.8, "alpha": 0.6, "rasterized": True, **_MARKS[kind]}
+        handles.append(ax.scatter(points[:, 0], points[:, 1], 16, label=label, **looks))
         marks.append(points)
 
     ax.set_aspect("equal")
-    remarks = [f"a sample of {share:.2g} of them"] * (share < 1)
     from_above = region is not None and region.homography is not None
+    remarks = [f"x in {'the units of the region' if from_above else 'the image'}"]
+    if share < 1:
+        remarks.append(f"A random {sum(map(len, marks)):,} are drawn")
     if region is not None:
         handles += draw_region(ax, region, np.eye(3))
         if hidden := _frame_view(ax, region, np.concatenate(marks)):
-            remarks.append(f"{hidden / share:,.0f} lie outside this view")
+            remarks.append(f"Outside this view: {hidden:,}")
     if region is None or not _mirrors(region):
         ax.invert_yaxis()
-    title = "Errors seen from above" if from_above else "Errors in the image"
-    unit = "the region's units" if from_above else "image coordinates"
-    style.label_axes(ax, title, "; ".join([f"x in {unit}", *remarks]), "y")
-    style.legend_below(ax, list(handles), 2)
+    title = f"{_NAMES[errors]} {'from above' if from_above else 'in the image'}"
+    style.label_axes(ax, title, "\n".join(remarks), "y")
+    style.legend_below(ax, list(handles), 2, gap=2.4 + len(remarks))
     return ax
 
 

@@ -30,7 +30,9 @@ def plot_pr_curves(
     """
     sweep, pairing = sweep_of(result), outcomes_of(result).pairing
     curves, names = sweep.by_class, class_names(pairing)
-    ranked = sorted(np.flatnonzero(~np.isnan(sweep.ap)), key=lambda k: -curves[k].annotations)
+    ranked = sorted(
+        np.flatnonzero(~np.isnan(sweep.ap)).tolist(), key=lambda k: -curves[k].annotations
+    )
     named, others = ranked[: len(style.SERIES)], ranked[len(style.SERIES) :][:_MOST_UNNAMED]
     if labels is not None:
         chosen = [labels] if isinstance(labels, str | int) else labels
@@ -73,7 +75,7 @@ def plot_pr_curves(
 def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     """Precision, recall and F1 at every score threshold, with the best F1 marked."""
     curve, ax = sweep_of(result).pooled, style.axes(ax)
-    ax.set_ylim(0, 1.02)
+    style.fit_ratios(ax, curve.precision, curve.recall)
     ax.grid(alpha=0.25)
     style.label_axes(ax, "Choosing a score threshold", "Lowest score kept (min_score)", "")
     if (best := curve.best_f1) is None:

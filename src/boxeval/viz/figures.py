@@ -6,7 +6,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -27,11 +27,15 @@ def render(plot: Callable[..., Axes], size: tuple[float, float] = (5.8, 4.8)) ->
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure, content = Figure(size, layout="constrained"), io.BytesIO()
         ax = plot(ax=figure.add_subplot())
+        # Axes of a fixed shape leave part of the figure empty, or push their title out of it.
+        cropped: dict[str, Any] = {} if ax.get_aspect() == "auto" else {"bbox_inches": "tight"}
         if ax.images:
             kind = "jpeg"
-            figure.savefig(content, format=kind, dpi=170, pil_kwargs={"quality": 80})
+            figure.savefig(content, format=kind, dpi=170, pil_kwargs={"quality": 80}, **cropped)
         else:
             kind = "svg+xml"
-            figure.savefig(content, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+            figure.savefig(
+                content, format="svg", dpi=150, metadata={"Date": None, "Creator": None}, **cropped
+            )
     encoded = base64.b64encode(content.getvalue()).decode()
     return Picture(ax.get_title("left").replace(r"\$", "$"), f"data:image/{kind};base64,{encoded}")

@@ -18,7 +18,7 @@ def draw_region(ax: Axes, region: Region, homography: Floats, **looks: Any) -> l
     start = region.polygon
     along = np.linspace(0, 1, max(2, 1200 // len(start)))[:, None, None]
     edges = (start + along * (np.roll(start, -1, axis=0) - start)).swapaxes(0, 1)
-    lines = [("Region", "-", edges.reshape(-1, 2))]
+    lines: list[tuple[str, Any, Floats]] = [("Region", "-", edges.reshape(-1, 2))]
     if region.margin:
         lines.append((f"Margin of {region.margin:g}", (0, (5, 3)), _margin_limit(region, edges)))
     handles = []
@@ -39,7 +39,7 @@ def _margin_limit(region: Region, edges: Floats) -> Floats:
     bend = (np.roll(outwards, -1) - outwards + np.pi) % (2 * np.pi) - np.pi
     arcs = outwards[:, None] + bend[:, None] * np.linspace(0, 1, min(edges.shape[1], 12))
 
-    def reach(angle: Floats) -> Floats:
+    def reach(angle: Floats) -> Any:
         return region.margin * np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
     pieces = [edges + reach(outwards)[:, None], corner[:, None] + reach(arcs)]

@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from boxeval import _core
@@ -25,19 +24,22 @@ from boxeval.pairing import Pairing
 from boxeval.scaling import LARGEST_NORMALIZED
 from boxeval.tables import to_records
 from boxeval.viz import style
+from boxeval.viz.captions import Caption, draw_captions
 from boxeval.viz.media import read_image, read_video_frame
 from boxeval.viz.outlines import draw_region
 
+_TP, _FP, _MISS = "TP, with its IoU", "FP", "Miss"
 # In drawing order.
 _LOOKS: dict[str, dict[str, Any]] = {
     "Filtered out": {"edgecolor": style.GREY, "linestyle": ":", "linewidth": 1.0},
     "Ignored": {"edgecolor": style.GREY, "linestyle": "-.", "linewidth": 1.2},
     "Annotation": {"edgecolor": style.INK, "linewidth": 0.8},
-    "TP, with its IoU": {"edgecolor": style.BLUE, "linewidth": 1.8},
-    "Miss": {"edgecolor": style.PURPLE, "linewidth": 1.8, "hatch": "//"},
-    "FP": {"edgecolor": style.VERMILION, "linestyle": "--", "linewidth": 1.8},
+    _TP: {"edgecolor": style.BLUE, "linewidth": 1.8},
+    _MISS: {"edgecolor": style.PURPLE, "linewidth": 1.8, "hatch": "//"},
+    _FP: {"edgecolor": style.VERMILION, "linestyle": "--", "linewidth": 1.8},
 }
-_MOST_CAPTIONS, _MOST_VECTOR_BOXES = 40, 300
+_MOST_CAPTIONS, _MOST_VECTOR_BOXES = 30, 300
+_CANVAS = np.array([16.0, 9.0])
 
 
 def overlay(
@@ -53,7 +55,7 @@ def overlay(
     """Draws a frame's annotations, TPs, FPs and misses, and the region.
 
     Args:
-        frame, sequence: Ids, or the frame's image name. Either may be left out if there is one only.
+        frame, sequence: Ids, or the frame's image name. Either may be left out if there is one.
         image: A file, a Pillow image or an RGB array to draw on.
         video: A video file to take the frame from. With neither, the canvas is blank.
         first_frame: The id of the video's first frame. By default 1, or 0 if there is a frame 0.
@@ -63,25 +65,24 @@ def overlay(
     picture = _picture(pairing, key["frame"], image, video, first_frame)
     rows = [np.flatnonzero(side == place) for side in pairing.frame_index[2:]]
     groups = _groups(result, *rows)
-    scale, view = _view(pairing, key["frame"], picture, [boxes for boxes, _ in groups.values()])
+    scale = _scale(pairing, picture)
+    view = _view_of(groups) if picture is None else np.r_[0.0, 0.0, picture.size]
 
     ax = style.axes(ax, (9, 6.2))
-    halo: dict[str, Any] = {}
     if picture is not None:
         ax.imshow(picture, extent=(0, picture.width, picture.height, 0))
-    handles: list[Any] = []
-    for name, (boxes, captions) in groups.items():
-        if len(boxes):
-            looks = _LOOKS[name] | {"facecolor": "none"}
-            if picture is not None:
-                halo = {
-                    "path_effects": [withStroke(linewidth=looks["linewidth"] + 1.4, foreground="w")]
-                }
-            corners = (boxes * scale)[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
-            many = len(boxes) > _MOST_VECTOR_BOXES
-            ax.add_collection(PolyCollection(list(corners), rasterized=many, **looks, **halo))
-            handles.append(Patch(label=name, **looks))
-            _caption(ax, name, boxes * scale, captions, view)
+    handles = [
+        _draw_boxes(ax, name, boxes * scale, outlined=picture is not None)
+        for name, (boxes, _) in groups.items()
+        if len(boxes)
+    ]
+    captions = [
+        Caption(text, box * scale, _LOOKS[name]["edgecolor"], "k" if name == _MISS else "w")
+        for name in (_MISS, _FP, _TP)
+        for box, text in zip(*groups[name], strict=True)
+        if len(groups[name][1]) <= _MOST_CAPTIONS
+    ]
+    draw_captions(ax, captions, view)
     if (region := result.settings.region) is not None:
         handles += draw_region(
             ax, region, region.homographies([key.get("sequence")])[0], zorder=0.5
@@ -89,7 +90,7 @@ def overlay(
 
     ax.set(xlim=view[[0, 2]], ylim=view[[3, 1]], aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_color(style.GREY)
-    tp, fp, fn = (len(groups[name][0]) for name in ("TP, with its IoU", "FP", "Miss"))
+    tp, fp, fn = (len(groups[name][0]) for name in (_TP, _FP, _MISS))
     where = [style.literal(key["sequence"], 32)] if "sequence" in key else []
     if key["frame"] is not None:
         where.append(style.literal(key.get("name") or f"frame {key['frame']}", 32))
@@ -98,6 +99,18 @@ def overlay(
     if handles:
         style.legend_below(ax, handles, 4, gap=0.3)
     return ax
+
+
+def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
+    """Gives their entry in the legend. A white outline keeps them visible on any photograph."""
+    looks: dict[str, Any] = {"facecolor": "none", **_LOOKS[name]}
+    corners = list(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2))
+    outline = {"facecolor": "none", "edgecolor": "w", "linewidth": looks["linewidth"] + 1.2}
+    for layer in [outline] * outlined + [looks]:
+        ax.add_collection(
+            PolyCollection(corners, rasterized=len(boxes) > _MOST_VECTOR_BOXES, **layer)
+        )
+    return Patch(label=name, **looks)
 
 
 def _find_frame(
@@ -180,64 +193,32 @@ def _groups(
         "Filtered out": (predictions.boxes[outside], []),
         "Ignored": (np.concatenate(ignored), []),
         "Annotation": (annotations.boxes[found], []),
-        "TP, with its IoU": group(
-            predictions, tp, [f"{iou:.2f}" for iou in outcomes.iou[p_rows[tp]]]
-        ),
-        "Miss": group(
+        _TP: group(predictions, tp, [f"{iou:.2f}" for iou in outcomes.iou[p_rows[tp]]]),
+        _MISS: group(
             annotations,
             missed,
             with_causes("miss", causes.of_annotation[a_rows[missed]].tolist(), FN_CAUSES),
         ),
-        "FP": group(
+        _FP: group(
             predictions, fp, with_causes("FP", causes.of_prediction[p_rows[fp]].tolist(), FP_CAUSES)
         ),
     }
 
 
-def _view(
-    pairing: Pairing, frame: Id | None, picture: Image.Image | None, drawn: list[Any]
-) -> tuple[Floats, Floats]:
-    """What to multiply corners by, and the corners of the canvas."""
-    boxes = pairing.annotations
-    if picture is not None:
-        size = np.tile(np.array(picture.size, np.float64), 2)
-        shares = boxes.origin.normalized
-        if shares is None:
-            shares = (
-                max(boxes.survey.extent, pairing.predictions.survey.extent) <= LARGEST_NORMALIZED
-            )
-        return size if shares else np.ones(4), size * [0, 0, 1, 1]
-    if is_numbered(pairing):
-        # A sample of the whole video gives every frame the same view.
-        drawn = [*drawn, boxes[:: len(boxes) // 2000 + 1].boxes]
-    corners = np.concatenate(drawn).reshape(-1, 2)
-    low, high = (corners.min(axis=0), corners.max(axis=0)) if len(corners) else np.zeros((2, 2))
-    border = (high - low).max() / 20 or 1
-    return np.ones(4), np.r_[low - border, high + border]
+def _scale(pairing: Pairing, picture: Image.Image | None) -> Floats:
+    """What brings corners to the picture's pixels."""
+    normalized = pairing.annotations.origin.normalized
+    if normalized is None:
+        extent = max(side.survey.extent for side in (pairing.annotations, pairing.predictions))
+        normalized = extent <= LARGEST_NORMALIZED
+    return np.tile(picture.size, 2) * 1.0 if picture is not None and normalized else np.ones(4)
 
 
-def _caption(ax: Axes, kind: str, boxes: Any, captions: list[str], view: Floats) -> None:
-    """Each kind has its own corner of the box, so that boxes that coincide stay legible."""
-    if not 0 < len(captions) <= _MOST_CAPTIONS:
-        return
-    colour = _LOOKS[kind]["edgecolor"]
-    for (left, top, right, bottom), text in zip(boxes, captions, strict=True):
-        y, side = (bottom, "top") if kind == "Miss" else (top, "top" if kind == "FP" else "bottom")
-        slack = (view[3] - view[1]) / 25
-        if not view[1] + slack < y < view[3] - slack:
-            y, side = (
-                (max(y, view[1]), "top") if y <= view[1] + slack else (min(y, view[3]), "bottom")
-            )
-        near_right = left > view[2] - (view[2] - view[0]) / 6
-        ax.text(
-            min(right, view[2]) if near_right else max(left, view[0]),
-            y,
-            text,
-            ha="right" if near_right else "left",
-            va=side,
-            fontsize=7.5,
-            color="black" if kind == "Miss" else "white",
-            bbox={"facecolor": colour, "linewidth": 0, "pad": 1},
-            clip_on=True,
-            in_layout=False,
-        )
+def _view_of(groups: dict[str, tuple[Any, list[str]]]) -> Any:
+    """The corners of a blank canvas around the boxes that count."""
+    counted = np.concatenate([groups[name][0] for name in (_TP, _FP, _MISS, "Annotation")])
+    boxes = counted if len(counted) else np.concatenate([boxes for boxes, _ in groups.values()])
+    corners = boxes.reshape(-1, 2).astype(np.float64) if len(boxes) else np.zeros((1, 2))
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    half = _CANVAS * (((high - low) * [1.15, 1.5] / _CANVAS).max() or 1) / 2
+    return np.r_[(low + high) / 2 - half, (low + high) / 2 + half]

@@ -71,7 +71,8 @@ def write_report(
     overlays = _overlays(result, worst, apart, media, first_frame) if worst else []
 
     scored = has_scores(result)
-    plots = {"confusion": charts.plot_confusion, "ious": charts.plot_ious, "court": plot_court}
+    plots: dict[str, Any] = {"confusion": charts.plot_confusion, "ious": charts.plot_ious}
+    plots |= {kind: partial(plot_court, errors=kind) for kind in ("fp", "fn")}
     if scored:
         plots |= {"pr": curves.plot_pr_curves, "confidence": curves.plot_confidence}
     pictures = {name: render(partial(plot, result)) for name, plot in plots.items()}
@@ -79,6 +80,8 @@ def write_report(
         pictures["timeline"] = render(partial(charts.plot_timeline, result), (11.8, 4))
 
     per_class = result.breakdown.per_class() | ({"ap": sweep_of(result).ap} if scored else {})
+    if pairing.class_ids is None:
+        per_class["label"] = ["all"]
     per_sequence = result.breakdown.per_sequence()
     rate = "per_frame" if fps is None else "per_hour"
     if pairing.frame_index.sequence is not None:
@@ -88,7 +91,8 @@ def write_report(
         title=title,
         result=result,
         sources={
-            side: getattr(pairing, side).origin.path for side in ("annotations", "predictions")
+            side: _short(getattr(pairing, side).origin.path)
+            for side in ("annotations", "predictions")
         },
         headline=headline,
         alarms=alarms,
@@ -130,7 +134,7 @@ def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
     used, scored = result.settings, has_scores(result)
     changes: dict[str, Settings] = {}
     if scored and (best := sweep_of(result).pooled.best_f1):
-        changes[f"min_score {best.score:.6g} (best F1)"] = replace(used, min_score=best.score)
+        changes[f"min_score {best.score} (best F1)"] = replace(used, min_score=best.score)
     changes["No score threshold"] = replace(used, min_score=None)
     if (region := used.region) is not None:
         changes["No region"] = replace(used, region=None)
@@ -146,6 +150,13 @@ def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
         change = f"{other.f1 - result.f1:+.4f}"
         rows.append({"setting": name} | other.figures() | {"f1_change": change})
     return rows
+
+
+def _short(path: str | None) -> str | None:
+    """Pages get passed on, so they do not say where on someone's disk the files were."""
+    if path is None or not Path(path).is_absolute():
+        return path
+    return Path(path).name
 
 
 def _fitted(table: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from boxeval.analysis.results import printable
@@ -35,6 +36,13 @@ def label_axes(ax: Axes, title: str, x: str, y: str) -> None:
     ax.set(xlabel=x, ylabel=y, axisbelow=True)
     ax.set_title(title, loc="left", fontweight="bold", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def fit_ratios(ax: Axes, *columns: Any) -> None:
+    """Starts the y axis at the tenth below the lowest value, so that good results show detail."""
+    lowest = min(np.nanmin(column, initial=0.9) for column in columns)
+    bottom = np.floor(lowest * 10) / 10
+    ax.set_ylim(bottom - (1 - bottom) / 50, 1 + (1 - bottom) / 50)
 
 
 def legend_below(ax: Axes, handles: list[Any], columns: int, gap: float = 3.4) -> None:

@@ -1,0 +1,85 @@
+"""Labels boxes so that the words hide neither each other nor, where possible, the boxes."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from boxeval.arrays import Floats
+from boxeval.geometry import pairwise_iou
+
+# In points.
+_FONT, _LINE, _LETTER = 7.5, 11.0, 4.5
+_MOST_LINES_AWAY = 6
+
+
+class Caption(NamedTuple):
+    text: str
+    box: Floats
+    colour: str
+    ink: str
+
+
+def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
+    """Each goes in the best free place above or below its box, with a line to it if it is away."""
+    if not captions:
+        return
+    # Layout has not run yet, so this is an estimate.
+    room = np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
+    points_per_unit = (room / (view[2:] - view[:2])).min()
+    canvas = view * points_per_unit
+    boxes = np.array([np.clip(c.box.reshape(2, 2), view[:2], view[2:]).ravel() for c in captions])
+    placed = np.empty((0, 4))
+    away, below, to_left = np.indices((_MOST_LINES_AWAY, 2, 2)).reshape(3, -1)
+    for caption, box in zip(captions, boxes, strict=True):
+        left, top, right, bottom = box * points_per_unit
+        width = _LETTER * len(caption.text) + 2
+        x = np.where(to_left, right - width, left)
+        y = np.where(below, bottom + away * _LINE, top - (away + 1) * _LINE)
+        # The last place, inside the box, is for one that fills the picture.
+        places = np.c_[
+            np.c_[x, y, x + width, y + _LINE].T, [left, top, left + width, top + _LINE]
+        ].T
+        cost = (
+            np.r_[0.15 * away + 0.05 * below + 0.02 * to_left, 0]
+            + 30 * (1 - _covered(places, canvas[None]))
+            + 30 * _covered(places, placed)
+            + np.minimum(_covered(places, boxes * points_per_unit), 1.2)
+        )
+        best = int(cost.argmin())
+        placed = np.vstack([placed, places[best]])
+        if best == len(away):
+            _draw(ax, caption, box[:2], 0, below=True, to_left=False)
+        else:
+            corner = box[[2 * to_left[best], 1 + 2 * below[best]]]
+            _draw(ax, caption, corner, away[best], below=below[best], to_left=to_left[best])
+
+
+def _covered(places: Floats, others: Floats) -> Any:
+    return pairwise_iou(others, places, metric="ioa", zero_division=0).sum(axis=0)
+
+
+def _draw(ax: Axes, caption: Caption, at: Floats, away: int, *, below: bool, to_left: bool) -> None:
+    line = {
+        "arrowstyle": "-",
+        "color": caption.colour,
+        "linewidth": 0.7,
+        "shrinkA": 0,
+        "shrinkB": 0,
+    }
+    ax.annotate(
+        caption.text,
+        (at[0], at[1]),
+        (0, (away * _LINE + 1.5) * (-1 if below else 1)),
+        textcoords="offset points",
+        arrowprops=line | {"relpos": (float(to_left), float(below))} if away else None,
+        annotation_clip=False,
+        ha="right" if to_left else "left",
+        va="top" if below else "bottom",
+        fontsize=_FONT,
+        color=caption.ink,
+        bbox={"facecolor": caption.colour, "linewidth": 0, "pad": 1},
+        in_layout=False,
+    )
