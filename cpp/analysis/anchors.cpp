@@ -18,6 +18,17 @@ void project(const Lanes& boxes, bool at_foot, const Homography h, double* __res
     }
 }
 
+// Lets memory deliver a later batch while this one is worked on. GCC drops the call as having
+// no effect unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch(const Anchors& anchors, std::size_t row) {
+    if (row + GrownPolygon::batch > anchors.size) return;
+    const std::size_t box_bytes =
+        4 * (anchors.boxes.values.single ? sizeof(float) : sizeof(double));
+    const char* first = static_cast<const char*>(anchors.boxes.values.data) + row * box_bytes;
+    for (std::size_t byte = 0; byte < GrownPolygon::batch * box_bytes; byte += 64)
+        __builtin_prefetch(first + byte);
+}
+
 // Calls use(first row, x, y, count) for batches of projected points.
 template <class Use>
 void for_each_batch(const Anchors& anchors, Use use) {
@@ -28,6 +39,7 @@ void for_each_batch(const Anchors& anchors, Use use) {
         for (std::size_t row = begin; row < end; row += GrownPolygon::batch) {
             const std::size_t count = std::min(GrownPolygon::batch, end - row);
             const Lanes& boxes = stage.load(anchors.boxes, {nullptr, row, count});
+            prefetch(anchors, row + 4 * GrownPolygon::batch);
             for (std::size_t from = 0, to = 0; from < count; from = to) {
                 const Row chosen = choice ? choice[row + from] : 0;
                 to = choice ? from + 1 : count;

@@ -36,7 +36,8 @@ GrownPolygon::GrownPolygon(std::span<const Point> vertices, double margin, std::
             if (low - near <= y && y <= high + near) edges_near_row_[row].push_back(edge);
         }
         for (int column = 1; column < side_ - 1; ++column) {
-            const double beyond = signed_distance({corner_.x + (column + 0.5) * cell.x, y}, row) - reach_;
+            const double beyond =
+                signed_distance({corner_.x + (column + 0.5) * cell.x, y}, row) - reach_;
             if (beyond <= radius)
                 cells_[row * side_ + column] = beyond < -radius ? within : undecided;
         }

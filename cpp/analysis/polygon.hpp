@@ -16,7 +16,7 @@ class GrownPolygon {
     // A grid sized for this many `queries` answers for all points but those near the outline.
     GrownPolygon(std::span<const Point> vertices, double margin, std::size_t queries);
 
-    static constexpr std::size_t batch = 256;
+    static constexpr std::size_t batch = 64;
 
     // At most `batch` points. NaN is outside.
     void contains(const double* x, const double* y, std::size_t count, bool* inside) const;

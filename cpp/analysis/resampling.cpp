@@ -34,8 +34,8 @@ class ClassResampler {
   public:
     explicit ClassResampler(const Resampling& job) : job_(job) {}
 
-    void add_class(const Rows& annotations, const Rows& predictions,
-                   std::span<const double> levels, Sums& sums) {
+    void add_class(const Rows& annotations, const Rows& predictions, std::span<const double> levels,
+                   Sums& sums) {
         const std::size_t units = job_.units, resamples = job_.resamples;
         counts_.assign(units, 0);
         for (std::size_t i = 0; i < annotations.count; ++i)

@@ -93,4 +93,6 @@ if __name__ == "__main__":
     print(f"| Footage | {' | '.join(truths[1])} |\n|{'---|' * 9}")
     for title, scenario in SCENARIOS.items():
         shares = coverage(scenario, int([*sys.argv, 1000][1]), truths[scenario.classes])
-        print(f"| {title} | {' | '.join(f'{share:.1%}' for share in shares.values())} |", flush=True)
+        print(
+            f"| {title} | {' | '.join(f'{share:.1%}' for share in shares.values())} |", flush=True
+        )

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 # Text is left to the browser, which has fonts for every script. The salt makes pages repeatable.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "boxeval"}
+_MOST_JPEG_BYTES = 180_000
 
 
 class Picture(NamedTuple):
@@ -30,12 +32,20 @@ def render(plot: Callable[..., Axes], size: tuple[float, float] = (5.8, 4.8)) ->
         # Axes of a fixed shape leave part of the figure empty, or push their title out of it.
         cropped: dict[str, Any] = {} if ax.get_aspect() == "auto" else {"bbox_inches": "tight"}
         if ax.images:
-            kind = "jpeg"
-            figure.savefig(content, format=kind, dpi=170, pil_kwargs={"quality": 80}, **cropped)
+            figure.savefig(content, format="tiff", dpi=170, **cropped)
+            kind, data = "jpeg", _small_jpeg(Image.open(content).convert("RGB"))
         else:
-            kind = "svg+xml"
-            figure.savefig(
-                content, format="svg", dpi=150, metadata={"Date": None, "Creator": None}, **cropped
-            )
-    encoded = base64.b64encode(content.getvalue()).decode()
+            undated = {"Date": None, "Creator": None}
+            figure.savefig(content, format="svg", dpi=150, metadata=undated, **cropped)
+            kind, data = "svg+xml", content.getvalue()
+    encoded = base64.b64encode(data).decode()
     return Picture(ax.get_title("left").replace(r"\$", "$"), f"data:image/{kind};base64,{encoded}")
+
+
+def _small_jpeg(picture: Image.Image) -> bytes:
+    for quality in (85, 65, 45, 25, 10):
+        content = io.BytesIO()
+        picture.save(content, "jpeg", quality=quality)
+        if content.tell() <= _MOST_JPEG_BYTES:
+            break
+    return content.getvalue()

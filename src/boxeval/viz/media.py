@@ -80,14 +80,20 @@ def read_video_frame(path: str | PathLike[str], index: int) -> Image.Image:
     return picture
 
 
-def find_source(media: Path, sequence: Id | None, frame: Id | None, name: str | None) -> Any:
+def find_source(
+    media: Path, sequence: Id | None, frame: Id | None, name: str | None, *, several: bool = False
+) -> Any:
     """The keyword for `overlay`, `image` or `video`, of a frame in a video or folder of media.
 
     Names come from users' files, so they are looked for among what the folder holds, and never
-    made into paths.
+    made into paths. Unless there are `several` sequences, `media` may be the sequence itself.
     """
     if not media.is_dir():
-        return {"video" if media.suffix.lower() in _VIDEO_SUFFIXES else "image": media}
+        if media.suffix.lower() not in _VIDEO_SUFFIXES:
+            return {"image": media}
+        if several:
+            raise InputError(f"{media}: is one video, expected a folder with one for each sequence")
+        return {"video": media}
     if sequence is not None:
         for entry in sorted(media.iterdir()):
             if entry.is_dir() and entry.name == str(sequence):
@@ -98,7 +104,8 @@ def find_source(media: Path, sequence: Id | None, frame: Id | None, name: str | 
                 entry.name,
             ):
                 return {"video": entry}
-        raise InputError(f"{media}: holds no video or folder named {str(sequence)!r}")
+        if several or not image_files(media):
+            raise InputError(f"{media}: holds no video or folder named {str(sequence)!r}")
 
     files = image_files(media)
     wanted = Path(str(frame if name is None else name).replace("\\", "/"))

@@ -118,12 +118,14 @@ def _overlays(
 ) -> list[Picture]:
     index = outcomes_of(result).pairing.frame_index
     several = index.sequence is not None and len(np.unique(index.sequence)) > 1
-    if media is not None and several and not Path(media).is_dir():
-        raise InputError(f"{media}: is one file, expected a folder with a video for each sequence")
     pictures = []
     for row in worst_frames(result, count, apart=apart).rows:
         frame, sequence = row["frame"], row.get("sequence")
-        source = {} if media is None else find_source(Path(media), sequence, frame, row.get("name"))
+        source = (
+            {}
+            if media is None
+            else find_source(Path(media), sequence, frame, row.get("name"), several=several)
+        )
         draw = partial(overlay, result, frame, sequence=sequence, first_frame=first_frame, **source)
         pictures.append(render(draw, (5.8, 4.2)))
     return pictures
