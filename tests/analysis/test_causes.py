@@ -44,7 +44,8 @@ def test_causes_follow_their_definitions(rule, frames, crowding, poor_iou):
     fp, fn = causes_by_definition(*sides, result, poor_iou)
     assert found.per_false_positive["cause"].to_pylist() == fp
     assert found.per_miss["cause"].to_pylist() == fn
-    assert len(set(fp)) >= 4 and len(set(fn)) >= 3
+    assert len(set(fp)) >= 4
+    assert len(set(fn)) >= 3
     assert found.false_positives == {cause: fp.count(cause) for cause in found.false_positives}
     assert (sum(found.false_positives.values()), sum(found.misses.values())) == (
         result.fp,

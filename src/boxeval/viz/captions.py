@@ -13,24 +13,41 @@ from boxeval.geometry import pairwise_iou
 # In points.
 _FONT, _LINE, _LETTER = 7.5, 11.0, 4.5
 _MOST_LINES_AWAY = 6
+_MOST_COVER = 0.11  # Of the canvas.
 
 
 class Caption(NamedTuple):
     text: str
+    short: str
     box: Floats
     colour: str
     ink: str
 
 
 def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
-    """Each goes in the best free place above or below its box, with a line to it if it is away."""
+    """Each goes in the best free place above or below its box, with a line to it if it is away.
+
+    Where there is little room, the short texts are used and later captions are left out.
+    """
     if not captions:
         return
-    # Layout has not run yet, so this is an estimate.
+    figure = ax.figure.figure
+    if (layout := figure.get_layout_engine()) is not None:
+        layout.execute(figure)
     room = np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
     points_per_unit = (room / (view[2:] - view[:2])).min()
     canvas = view * points_per_unit
+    letters = _MOST_COVER * np.prod(canvas[2:] - canvas[:2]) / (_LINE * _LETTER)
+    if sum(len(caption.text) for caption in captions) > letters:
+        captions = [caption._replace(text=caption.short) for caption in captions]
+        captions = captions[
+            : np.searchsorted(np.cumsum([len(c.text) for c in captions]), letters) + 1
+        ]
     boxes = np.array([np.clip(c.box.reshape(2, 2), view[:2], view[2:]).ravel() for c in captions])
+    # A caption hides little of a large box.
+    small = boxes[
+        np.prod(boxes[:, 2:] - boxes[:, :2], axis=1) * points_per_unit**2 < (6 * _LINE) ** 2
+    ]
     placed = np.empty((0, 4))
     away, below, to_left = np.indices((_MOST_LINES_AWAY, 2, 2)).reshape(3, -1)
     for caption, box in zip(captions, boxes, strict=True):
@@ -43,12 +60,14 @@ def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
             np.c_[x, y, x + width, y + _LINE].T, [left, top, left + width, top + _LINE]
         ].T
         cost = (
-            np.r_[0.15 * away + 0.05 * below + 0.02 * to_left, 0]
+            np.r_[0.25 * away + 0.05 * below + 0.02 * to_left, 0.6]
             + 30 * (1 - _covered(places, canvas[None]))
             + 30 * _covered(places, placed)
-            + np.minimum(_covered(places, boxes * points_per_unit), 1.2)
+            + np.minimum(_covered(places, small * points_per_unit), 1.2)
         )
         best = int(cost.argmin())
+        if _covered(places, placed)[best] > 0.15:
+            continue
         placed = np.vstack([placed, places[best]])
         if best == len(away):
             _draw(ax, caption, box[:2], 0, below=True, to_left=False)

@@ -41,6 +41,8 @@ def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | Non
     share[-1] = matrix[-1] / np.maximum(matrix.sum(axis=0), 1)
     edges = np.arange(size + 1) - 0.5
     signed = np.where(np.eye(size), share, -share)
+    if len(used) > most:
+        signed[-2, -2] = 0  # Among the merged classes, right and wrong are mixed.
     ax.pcolormesh(
         edges, edges, signed, cmap=_SHADES, vmin=-1, vmax=1, edgecolor="#e4e4e4", linewidth=0.5
     )

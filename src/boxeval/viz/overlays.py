@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,8 +38,10 @@ _LOOKS: dict[str, dict[str, Any]] = {
     _MISS: {"edgecolor": style.PURPLE, "linewidth": 1.8, "hatch": "//"},
     _FP: {"edgecolor": style.VERMILION, "linestyle": "--", "linewidth": 1.8},
 }
-_MOST_CAPTIONS, _MOST_VECTOR_BOXES = 30, 300
-_CANVAS = np.array([16.0, 9.0])
+_MOST_CAPTIONS, _MOST_VECTOR_BOXES = 60, 300
+
+# The corners of boxes of one kind, and the full and short caption of each.
+_Group: TypeAlias = tuple[Any, list[tuple[str, str]]]
 
 
 def overlay(
@@ -76,13 +78,6 @@ def overlay(
         for name, (boxes, _) in groups.items()
         if len(boxes)
     ]
-    captions = [
-        Caption(text, box * scale, _LOOKS[name]["edgecolor"], "k" if name == _MISS else "w")
-        for name in (_MISS, _FP, _TP)
-        for box, text in zip(*groups[name], strict=True)
-        if len(groups[name][1]) <= _MOST_CAPTIONS
-    ]
-    draw_captions(ax, captions, view)
     if (region := result.settings.region) is not None:
         handles += draw_region(
             ax, region, region.homographies([key.get("sequence")])[0], zorder=0.5
@@ -98,6 +93,13 @@ def overlay(
     ax.set_title(title, loc="left", fontsize=10, fontweight="bold")
     if handles:
         style.legend_below(ax, handles, 4, gap=0.3)
+    captions = [
+        Caption(*words, box * scale, _LOOKS[name]["edgecolor"], "k" if name == _MISS else "w")
+        for name in (_MISS, _FP, _TP)
+        if len(groups[name][1]) <= _MOST_CAPTIONS
+        for box, words in zip(*groups[name], strict=True)
+    ]
+    draw_captions(ax, captions, view)
     return ax
 
 
@@ -159,28 +161,25 @@ def _picture(
     return read_video_frame(video, frame - first_frame)
 
 
-def _groups(
-    result: Evaluation, a_rows: Integers, p_rows: Integers
-) -> dict[str, tuple[Any, list[str]]]:
+def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str, _Group]:
     """The corners and captions of the boxes of each kind in `_LOOKS`."""
     outcomes, causes = outcomes_of(result), usual_causes(result)
     pairing, partner = outcomes.pairing, outcomes.partner[p_rows]
     annotations, predictions = pairing.annotations[a_rows], pairing.predictions[p_rows]
     names = class_names(pairing)
 
-    def group(boxes: Boxes, chosen: Any, captions: list[str]) -> tuple[Any, list[str]]:
+    def group(boxes: Boxes, chosen: Any, captions: list[str]) -> _Group:
+        full = captions
         if len(names) > 1:
-            classes = pairing.class_of(boxes)[chosen]
-            captions = [
-                f"{style.literal(names[k], 14)} {c}" for k, c in zip(classes, captions, strict=True)
-            ]
-        return boxes.boxes[chosen], captions
+            pairs = zip(pairing.class_of(boxes)[chosen], captions, strict=True)
+            full = [f"{style.literal(names[k], 14)}, {caption}" for k, caption in pairs]
+        short = [caption.partition(":")[0] for caption in captions]
+        return boxes.boxes[chosen], list(zip(full, short, strict=True))
 
     def with_causes(word: str, codes: Any, named: dict[int, str]) -> list[str]:
-        # The usual cause, that nothing is near, is plain to see.
-        return [
-            word + f": {named[code]}".replace("_", " ") * (code != max(named)) for code in codes
-        ]
+        # The last cause, that nothing is near, is plain to see.
+        words = {code: f"{word}: {cause.replace('_', ' ')}" for code, cause in named.items()}
+        return [word if code == max(named) else words[code] for code in codes.tolist()]
 
     missed, found = outcomes.missed[a_rows], outcomes.prediction_of[a_rows] >= 0
     tp, fp = partner >= 0, partner == _core.FALSE_POSITIVE
@@ -197,11 +196,9 @@ def _groups(
         _MISS: group(
             annotations,
             missed,
-            with_causes("miss", causes.of_annotation[a_rows[missed]].tolist(), FN_CAUSES),
+            with_causes("miss", causes.of_annotation[a_rows[missed]], FN_CAUSES),
         ),
-        _FP: group(
-            predictions, fp, with_causes("FP", causes.of_prediction[p_rows[fp]].tolist(), FP_CAUSES)
-        ),
+        _FP: group(predictions, fp, with_causes("FP", causes.of_prediction[p_rows[fp]], FP_CAUSES)),
     }
 
 
@@ -214,11 +211,13 @@ def _scale(pairing: Pairing, picture: Image.Image | None) -> Floats:
     return np.tile(picture.size, 2) * 1.0 if picture is not None and normalized else np.ones(4)
 
 
-def _view_of(groups: dict[str, tuple[Any, list[str]]]) -> Any:
+def _view_of(groups: dict[str, _Group]) -> Any:
     """The corners of a blank canvas around the boxes that count."""
     counted = np.concatenate([groups[name][0] for name in (_TP, _FP, _MISS, "Annotation")])
     boxes = counted if len(counted) else np.concatenate([boxes for boxes, _ in groups.values()])
     corners = boxes.reshape(-1, 2).astype(np.float64) if len(boxes) else np.zeros((1, 2))
     low, high = corners.min(axis=0), corners.max(axis=0)
-    half = _CANVAS * (((high - low) * [1.15, 1.5] / _CANVAS).max() or 1) / 2
+    # Room for captions, and a shape between 4:3 and 16:9.
+    width, height = (high - low) * [1.12, 1.25] if (high > low).any() else (1, 1)
+    half = np.array([max(width, height * 4 / 3), max(height, width * 9 / 16)]) / 2
     return np.r_[(low + high) / 2 - half, (low + high) / 2 + half]

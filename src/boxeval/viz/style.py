@@ -29,7 +29,7 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.6)) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    return pyplot.figure(figsize=size, layout="compressed").add_subplot()
 
 
 def label_axes(ax: Axes, title: str, x: str, y: str) -> None:
