@@ -158,6 +158,12 @@ def test_timeline_and_histogram(ax):
     assert sum(bar.get_height() for bar in viz.plot_ious(result, ax=Figure().gca()).patches) == 4
 
 
+def test_timeline_merges_windows_too_many_to_see(ax):
+    _, recall = viz.plot_timeline(scripted(a="oox" * 1500), window=1, ax=ax).lines
+    assert recall.get_ydata().tolist() == [2 / 3] * 3000
+    assert recall.get_xdata()[-1] == 4500
+
+
 def test_court_map_is_on_the_ground(ax):
     result = evaluate(Boxes([[140, 70, 160, 100]]), Boxes([[340, 150, 360, 200]]))
     viz.plot_court(result, region=Region.from_points(SEEN, SQUARE, SQUARE), ax=ax)

@@ -54,7 +54,7 @@ def test_many_classes_and_noisy_photographs_stay_small(tmp_path):
     Image.fromarray(noise).save(tmp_path / "noise.png")
     result = evaluate(*jumble(0, frames=500, classes=2000))
     page = page_of(result, tmp_path, media=tmp_path / "noise.png", worst=12)
-    assert page.count("data:image/jpeg") == 12
+    assert page.count("data:image/jpeg") >= 12
     assert "The 200 with the most errors" in page
     assert len(page) < 5e6
 

@@ -13,10 +13,11 @@ from boxeval.analysis.alignment import align, counts_on
 from boxeval.analysis.results import Listing, frame_columns, outcomes_of
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
-from boxeval.inputs import BoxesLike, checked_pairing
+from boxeval.inputs import BoxesLike
 from boxeval.outcomes import find_outcomes
 from boxeval.pairing import Pairing
-from boxeval.settings import Backend, Rule, Settings
+from boxeval.settings import Backend, Rule, Settings, thread_count
+from boxeval.task import Task
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -55,10 +56,10 @@ def compare(
     sets = predictions if isinstance(predictions, Mapping) else {"predictions": predictions}
     if not sets:
         raise InputError("predictions: got an empty dict, expected a set of predictions by name")
-    rows = []
+    task, rows = Task(grid[-1], None, thread_count(threads), check), []
     for name, boxes in sets.items():
         try:
-            pairing = checked_pairing(annotations, boxes, grid[-1], threads, check)
+            pairing = task.checked_pairing(annotations, boxes)
             rows += [row_of(str(name), result, grid) for result in evaluations(pairing, grid)]
         except InputError as error:
             raise InputError(f"comparing {name!r}: {error}") from None

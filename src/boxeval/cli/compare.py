@@ -13,8 +13,8 @@ from boxeval.cli.options import AsJson, BackendOption, Common
 from boxeval.cli.output import print_json, print_line, print_table
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
-from boxeval.inputs import checked_pairing
-from boxeval.settings import Settings
+from boxeval.settings import Settings, thread_count
+from boxeval.task import Task
 
 _BETWEEN = "Two row numbers whose difference to show. The default when there are two rows."
 
@@ -65,11 +65,11 @@ def command(
     names = [path.name for path in predictions]
     if len(set(names)) < len(names) or not all(names):
         names = [str(path) for path in predictions]
+    task = Task(grid[-1], None, thread_count(choices.threads), choices.check)
     rows: list[dict[str, Any]] = []
     chosen: dict[int, Evaluation] = {}
     for name, path in zip(names, predictions, strict=True):
-        sides = reading.read(annotations, path)
-        pairing = checked_pairing(*sides, grid[-1], choices.threads, choices.check)
+        pairing = task.checked_pairing(*reading.read(annotations, path))
         for result in evaluations(pairing, grid):
             rows.append({"row": len(rows) + 1} | row_of(name, result, grid))
             if len(rows) in (between or ()):

@@ -10,11 +10,13 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, StrMethodFormatter
 from boxeval.analysis.confusion import confusion_matrix
 from boxeval.analysis.ious import iou_distribution
 from boxeval.analysis.video import timeline
+from boxeval.arrays import Floats, Integers
 from boxeval.errors import require_count
 from boxeval.evaluation import Evaluation
+from boxeval.tables import Columns
 from boxeval.viz import style
 
-_MOST_SEQUENCE_NAMES = 60
+_MOST_SEQUENCE_NAMES, _MOST_STEPS = 60, 2_000
 _SHADES = LinearSegmentedColormap.from_list("shares", [style.VERMILION, "white", style.BLUE])
 
 
@@ -71,9 +73,11 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
     found, ax = timeline(result, window=window), style.axes(ax, (11, 3.8))
     columns, sequences = found.columns, found.columns.get("sequence")
     edges = np.r_[0, np.cumsum(columns["frames"], dtype=np.float64)]
-    title = f"Over time, in windows of {found.options['window']:,} frames"
-    style.label_axes(ax, title.replace("in windows of 1 frames", "frame by frame"), "Frame", "")
-    style.fit_ratios(ax, columns["precision"], columns["recall"])
+    window = found.options["window"]
+    detail = ", frame by frame" if window == 1 else f", in windows of {window:,} frames"
+    style.label_axes(ax, "Over time" + detail * (len(edges) <= _MOST_STEPS), "Frame", "")
+    steps, ratios = _drawn_steps(columns)
+    style.fit_ratios(ax, *ratios.values())
     ax.grid(axis="y", alpha=0.25)
     if len(edges) == 1:
         style.note(ax, "No frames")
@@ -81,8 +85,8 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
 
     if sequences is None and isinstance(columns["first_frame"], np.ndarray):
         edges += columns["first_frame"][0]
-    for name in ("precision", "recall"):
-        x, y = np.repeat(edges, 2)[1:-1], np.repeat(columns[name], 2)
+    for name, values in ratios.items():
+        x, y = np.repeat(edges[steps], 2)[1:-1], np.repeat(values, 2)
         ax.plot(x, y, label=name.capitalize(), linewidth=1.4, **style.RATIOS[name])
     ax.margins(x=0)
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
@@ -106,6 +110,15 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
         if np.diff(middles).min(initial=np.inf) < edges[-1] * max(map(len, names)) / 90:
             ax.tick_params("x", labelrotation=90, labelsize=8)
     return ax
+
+
+def _drawn_steps(columns: Columns) -> tuple[Integers, dict[str, Floats]]:
+    """The windows at which the lines step, and their heights. Too many to see are merged."""
+    count = len(columns["tp"])
+    firsts = np.arange(0, count, count // _MOST_STEPS + 1)
+    tp, fp, fn = (np.add.reduceat(columns[name], firsts) for name in ("tp", "fp", "fn"))
+    with np.errstate(invalid="ignore"):
+        return np.r_[firsts, count], {"precision": tp / (tp + fp), "recall": tp / (tp + fn)}
 
 
 def plot_ious(result: Evaluation, *, bins: int = 25, ax: Axes | None = None) -> Axes:

@@ -15,7 +15,8 @@ from PIL import Image
 
 # Text is left to the browser, which has fonts for every script. The salt makes pages repeatable.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "boxeval"}
-_MOST_JPEG_BYTES = 180_000
+# Keeps a page with every picture that it can have under 5 MB.
+_MOST_BYTES = 170_000
 
 
 class Picture(NamedTuple):
@@ -24,20 +25,20 @@ class Picture(NamedTuple):
 
 
 def render(plot: Callable[..., Axes], size: tuple[float, float] = (5.8, 4.8)) -> Picture:
-    """As SVG, or as JPEG if there is a photograph in it. pyplot and its state are left alone."""
+    """As SVG, or as JPEG if it holds a photograph or very many marks. pyplot is left alone."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure, content = Figure(size, layout="constrained"), io.BytesIO()
         ax = plot(ax=figure.add_subplot())
         # Axes of a fixed shape leave part of the figure empty, or push their title out of it.
         cropped: dict[str, Any] = {} if ax.get_aspect() == "auto" else {"bbox_inches": "tight"}
-        if ax.images:
-            figure.savefig(content, format="tiff", dpi=170, **cropped)
-            kind, data = "jpeg", _small_jpeg(Image.open(content).convert("RGB"))
-        else:
+        if not ax.images:
             undated = {"Date": None, "Creator": None}
             figure.savefig(content, format="svg", dpi=150, metadata=undated, **cropped)
-            kind, data = "svg+xml", content.getvalue()
+        kind, data = "svg+xml", content.getvalue()
+        if not 0 < len(data) <= _MOST_BYTES:
+            figure.savefig(pixels := io.BytesIO(), format="tiff", dpi=170, **cropped)
+            kind, data = "jpeg", _small_jpeg(Image.open(pixels).convert("RGB"))
     encoded = base64.b64encode(data).decode()
     return Picture(ax.get_title("left").replace(r"\$", "$"), f"data:image/{kind};base64,{encoded}")
 
@@ -46,6 +47,6 @@ def _small_jpeg(picture: Image.Image) -> bytes:
     for quality in (85, 65, 45, 25, 10):
         content = io.BytesIO()
         picture.save(content, "jpeg", quality=quality)
-        if content.tell() <= _MOST_JPEG_BYTES:
+        if content.tell() <= _MOST_BYTES:
             break
     return content.getvalue()

@@ -96,6 +96,7 @@ def write_report(
         },
         headline=headline,
         alarms=alarms,
+        frames_seen=len(pairing.frames),
         causes=error_causes(result),
         alternatives=_alternatives(result),
         pictures=pictures,
