@@ -1,4 +1,4 @@
-// Turns entries of `evalImgs` back into the verdicts that precision is sampled from.
+// Makes the entries of `evalImgs`, and turns them back into verdicts to sample precision from.
 #include <string>
 
 #include "bindings/data.hpp"
@@ -6,6 +6,43 @@
 
 namespace boxeval {
 namespace {
+
+nb::handle key_of(const char* text) { return PyUnicode_InternFromString(text); }
+
+// An unbuilt entry holds just these two keys. They are never freed.
+struct UnbuiltKeys {
+    nb::handle sheet = key_of("sheet"), place = key_of("place");
+};
+
+const UnbuiltKeys& unbuilt_keys() {
+    static const UnbuiltKeys keys;
+    return keys;
+}
+
+// It cannot be part of a cycle, so it is hidden from the collector, which would otherwise walk the
+// whole process again and again as entries pile up.
+nb::object unbuilt_entry(nb::handle type, const nb::tuple& sheet, std::size_t place) {
+    nb::object entry = type();
+    if (PyDict_SetItem(entry.ptr(), unbuilt_keys().sheet.ptr(), sheet.ptr()) != 0 ||
+        PyDict_SetItem(entry.ptr(), unbuilt_keys().place.ptr(), nb::int_(place).ptr()) != 0) {
+        throw nb::python_error();
+    }
+    PyObject_GC_UnTrack(entry.ptr());
+    return entry;
+}
+
+void track(const nb::dict& entry) {
+    if (!PyObject_GC_IsTracked(entry.ptr())) PyObject_GC_Track(entry.ptr());
+}
+
+void place_entries(const nb::list& entries, nb::handle slots, nb::handle type,
+                   const nb::tuple& sheet) {
+    std::size_t place = 0;
+    for (const std::int64_t slot : elements<std::int64_t>(slots)) {
+        PyObject* entry = unbuilt_entry(type, sheet, place++).release().ptr();
+        if (PyList_SetItem(entries.ptr(), slot, entry) != 0) throw nb::python_error();
+    }
+}
 
 // One key of an entry as a contiguous array.
 template <class T>
@@ -56,8 +93,8 @@ class Packer {
 
     // An entry that nobody has looked at still has its verdicts in a `boxeval.coco.entries.Sheet`.
     std::int64_t add_unbuilt(nb::handle entry, Row k) {
-        const nb::handle sheet = PyDict_GetItem(entry.ptr(), sheet_key_.ptr());
-        const nb::handle place = PyDict_GetItem(entry.ptr(), place_key_.ptr());
+        const nb::handle sheet = PyDict_GetItem(entry.ptr(), unbuilt_keys().sheet.ptr());
+        const nb::handle place = PyDict_GetItem(entry.ptr(), unbuilt_keys().place.ptr());
         if (!sheet.is_valid() || !place.is_valid()) throw nb::key_error("sheet");
         const auto fields = nb::cast<nb::tuple>(sheet);
         if (elements<double>(fields[0]).size() != thresholds_) refuse_shape();
@@ -108,7 +145,7 @@ class Packer {
 
     std::size_t thresholds_, first_;
     nb::str scores_key_{"dtScores"}, matches_key_{"dtMatches"}, ignored_key_{"dtIgnore"},
-        annotations_key_{"gtIgnore"}, sheet_key_{"sheet"}, place_key_{"place"};
+        annotations_key_{"gtIgnore"};
     Buffer<double> score_;
     Buffer<Row> class_, rank_;
     Buffer<Settings> verdicts_;
@@ -143,6 +180,11 @@ nb::tuple pack_entries(const nb::list& entries, nb::handle class_starts, nb::han
 
 }  // namespace
 
-void register_dropin_entries(nb::module_& module) { module.def("pack_entries", pack_entries); }
+void register_dropin_entries(nb::module_& module) {
+    module.def("unbuilt_entry", unbuilt_entry);
+    module.def("track", track);
+    module.def("place_entries", place_entries);
+    module.def("pack_entries", pack_entries);
+}
 
 }  // namespace boxeval

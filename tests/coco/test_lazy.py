@@ -1,8 +1,10 @@
 """Dicts are built only when touched; once touched, edited or assigned they are the truth."""
 
 import copy
+import gc
 import json
 import pickle
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -182,6 +184,14 @@ def test_an_unread_entry_is_a_dict_to_any_use(files, use):
     place = next(place for place, entry in enumerate(theirs) if entry)
     theirs[place]["aRng"] = [0.0, 1e10]
     assert_same(use(ours[place]), use(theirs[place]))
+
+
+def test_a_cycle_through_an_entry_is_collected(files):
+    entry = next(entry for entry in evaluated(OURS, files).evalImgs if entry is not None)
+    entry["itself"], matches = entry, weakref.ref(entry["dtMatches"])
+    del entry
+    gc.collect()
+    assert matches() is None
 
 
 @pytest.mark.parametrize("fate", [Path.unlink, lambda path: path.write_text("[]")])

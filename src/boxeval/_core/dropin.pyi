@@ -33,6 +33,13 @@ def judge_cell(
     /,
 ) -> tuple[list[int], Floats, Floats, Integers, Flags]: ...
 
+# Unbuilt entries are hidden from the garbage collector until they are given to `track`.
+def unbuilt_entry(unbuilt_type: type[_T], sheet: tuple[Any, ...], place: int, /) -> _T: ...
+def track(entry: dict[str, Any], /) -> None: ...
+def place_entries(
+    entries: list[Any], slots: Integers, unbuilt_type: type, sheet: tuple[Any, ...], /
+) -> None: ...
+
 # Gives each prediction's score, class, rank and verdict, and each class's counted annotations.
 def pack_entries(
     entries: list[Any],

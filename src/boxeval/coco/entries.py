@@ -126,8 +126,8 @@ class Sheet(NamedTuple):
         entries: list[Record | None] = [None] * (len(self.classes) * ranges * images)
         label, image = np.divmod(self.cells, images)
         slots = (label * ranges + np.arange(ranges)[:, None]) * images + image
-        for place, slot in enumerate(slots.ravel().tolist()):
-            entries[slot] = UnbuiltEntry(sheet=self, place=place)
+        # The garbage collector stops following a plain tuple of arrays.
+        _core.dropin.place_entries(entries, slots, UnbuiltEntry, tuple(self))
         return entries
 
     def ious(self) -> dict[tuple[Any, Any], Any]:
@@ -193,8 +193,8 @@ class UnbuiltEntry(dict[str, Any]):
         return _unbuilt, (*dict.values(self),)
 
 
-def _unbuilt(sheet: Sheet, place: int) -> UnbuiltEntry:
-    return UnbuiltEntry(sheet=sheet, place=place)
+def _unbuilt(sheet: tuple[Any, ...], place: int) -> UnbuiltEntry:
+    return _core.dropin.unbuilt_entry(UnbuiltEntry, sheet, place)
 
 
 def _built_first(name: str) -> Callable[..., Any]:
@@ -202,7 +202,8 @@ def _built_first(name: str) -> Callable[..., Any]:
         for entry in (self, *arguments):
             held = dict(dict.items(entry)) if type(entry) is UnbuiltEntry else {}
             if "sheet" in held and "place" in held:
-                dict.update(entry, held["sheet"].entry(held["place"]))
+                _core.dropin.track(entry)
+                dict.update(entry, Sheet._make(held["sheet"]).entry(held["place"]))
                 entry.__class__ = Entry
                 for key in ("sheet", "place"):
                     entry.pop(key, None)

@@ -94,7 +94,9 @@ def id_array(ids: Iterable[Any]) -> NDArray[Any]:
 
 def distinct_ids(name: str, ids: Any) -> list[Any]:
     """In rising order, and as NumPy scalars like pycocotools'."""
-    return list(id_array(in_order(name, set(id_array(as_list(ids)).tolist()))))
+    given = id_array(as_list(ids))
+    ordered = in_order(name, set(values := given.tolist()))
+    return list(given if ordered == values else id_array(ordered))
 
 
 def in_order(name: str, ids: Iterable[Any]) -> list[Any]:
