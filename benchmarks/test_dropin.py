@@ -1,6 +1,6 @@
 """The pycocotools drop-in against other drop-ins, and against pycocotools where they break.
 
-pycocotools takes about a minute on all 5,000 images; `-k "not 5000"` leaves those runs out.
+pycocotools is slow on all 5,000 images; `-k "not 5000"` leaves those runs out.
 """
 
 from pathlib import Path
