@@ -89,6 +89,8 @@ def test_refused(annotations, predictions, message):
         (two(label="person"), two(), (2, 0, 0)),
         (two(label=["person", "statue"], ignore=[0, 1]), two(), (1, 0, 0)),
         (two(sequence="only"), two(), (2, 0, 0)),
+        (two(frame=["caf\u00e9", "b"]), two(frame=["cafe\u0301", "b"]), (2, 0, 0)),
+        (two(frame=["caf\u00e9.jpg", "b.jpg"]), two(frame=["cafe\u0301", "b"]), (2, 0, 0)),
         (two(), two(frame=[0, 1]), (0, 2, 2)),
         (two(score=[1, 1]), two(), (2, 0, 0)),
         (two(score=[0, 0.5], origin=MOT), two(origin=MOT), (1, 0, 0)),

@@ -41,6 +41,9 @@ def test_threads_order_and_batching_change_nothing(instruction_set, rule):
     assert one == evaluate(
         *(side[np.lexsort((side.frame, side.sequence))] for side in (a, p)), rule=rule
     )
+    assert one == evaluate(
+        *(side[np.lexsort((-side.frame, -side.sequence))] for side in (a, p)), rule=rule
+    )
     for frame in range(20):
         a_rows, p_rows = (
             np.flatnonzero((side.frame == frame) & (side.sequence == 1)) for side in (a, p)

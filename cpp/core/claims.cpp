@@ -34,11 +34,11 @@ Settings take_best(const ClaimRules& rules, const Overlaps& edges, Row predictio
         if (choices == 0) return got;
         // Where the best open annotation is below the threshold, so are all the others.
         const Settings settled = open(annotations[best]) & pending;
-        const Settings won = settled & rules.reached_by(best_weight);
+        const Settings reached = rules.reached_by(best_weight), won = settled & reached;
         annotations[best].taken |= won;
         record(partner, won, best);
         got |= won;
-        pending &= ~settled & rules.reached_by(best_weight);
+        pending &= ~settled & reached;
         if (choices == 1 || pending == 0) return got;
     }
 }
@@ -191,6 +191,14 @@ Settings ClaimRules::sized_for(double area) const {
 void claim(const ClaimRules& rules, const Overlaps& edges, Row prediction, Claimable* annotations,
            Verdict& verdict, Row* partner) {
     Settings settled = 0;
+    const std::size_t edge = edges.begin(prediction);
+    if (edges.end(prediction) == edge + 1 && !rules.best_only) {  // The usual case has no choice.
+        Claimable& only = annotations[edges.column(edge)];
+        settled = rules.reached_by(edges.weight(edge)) & (only.is_crowd ? rules.all : ~only.taken);
+        only.taken |= settled;
+        verdict = {settled & only.counts, verdict.fp & ~settled};
+        return record(partner, settled, edges.column(edge));
+    }
     if (rules.best_only) {
         settled = take_only_best(rules, edges, prediction, annotations, verdict.tp, partner);
     } else {

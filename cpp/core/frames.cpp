@@ -1,6 +1,7 @@
 #include "core/frames.hpp"
 
 #include <atomic>
+#include <numeric>
 #include <optional>
 
 #include "core/errors.hpp"
@@ -15,10 +16,11 @@ struct Key {
     auto operator<=>(const Key&) const = default;
 };
 
-// One side's distinct frames, and where each one starts.
+// Stretches of rows with one key, and where each starts.
 struct Runs {
     Buffer<Row> starts;
     Buffer<std::int64_t> sequence, frame;
+    bool rising = true;
 
     std::size_t size() const { return frame.size(); }
     Key key(std::size_t run) const { return {sequence.empty() ? 0 : sequence[run], frame[run]}; }
@@ -34,19 +36,19 @@ Key key_at(const FrameColumns& columns, std::size_t row) {
     return {columns.sequence ? columns.sequence[row] : 0, columns.frame ? columns.frame[row] : 0};
 }
 
-// Empty unless the rows are in rising order.
+// Empty if the rows are so scattered that their runs are no shorter a list.
 std::optional<Runs> find_runs(const FrameColumns& columns, int threads) {
     const std::int64_t* first = columns.frame ? columns.frame : columns.sequence;
     const std::int64_t* second = columns.frame ? columns.sequence : nullptr;
     const Pieces pieces{first && columns.size ? columns.size - 1 : 0};
     std::vector<Runs> parts(pieces.size());
-    std::atomic<bool> rising = true;
+    std::atomic<bool> rising = true, scattered = false;
     pieces.for_each(threads, [&](std::size_t piece, std::size_t begin, std::size_t end) {
         constexpr std::size_t step = 1024;
         Row changes[step + lane_padding];
         Runs part;
         Key last = key_at(columns, begin);
-        for (std::size_t row = begin + 1; row <= end && rising; row += step) {
+        for (std::size_t row = begin + 1; row <= end && !scattered; row += step) {
             const std::size_t count =
                 kernels().find_changes(first, second, row, std::min(row + step, end + 1), changes);
             const std::size_t known = part.size();
@@ -61,14 +63,17 @@ std::optional<Runs> find_runs(const FrameColumns& columns, int threads) {
                 last = key;
             }
             if (!in_order) rising = false;
+            if (!in_order && 2 * part.size() > std::min(row + step, end + 1) - begin)
+                scattered = true;
         }
         parts[piece] = std::move(part);
     });
-    if (!rising) return {};
+    if (scattered) return {};
 
     std::vector<std::size_t> offsets{columns.size > 0 ? 1U : 0U};
     for (const Runs& part : parts) offsets.push_back(offsets.back() + part.size());
     Runs runs;
+    runs.rising = rising;
     runs.resize(offsets.back(), columns.sequence);
     runs.starts.back() = static_cast<Row>(columns.size);
     if (columns.size > 0) {
@@ -101,8 +106,7 @@ Buffer<std::uint64_t> sort_by(const std::int64_t* column, std::size_t size, Buff
     return std::move(sorted.keys);
 }
 
-Runs group_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
-    if (auto runs = find_runs(columns, threads)) return std::move(*runs);
+Runs sort_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
     Buffer<std::uint64_t> frame, sequence;
     if (columns.frame) frame = sort_by(columns.frame, columns.size, order, threads);
     if (columns.sequence) sequence = sort_by(columns.sequence, columns.size, order, threads);
@@ -115,8 +119,35 @@ Runs group_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
         return keys.empty() ? nullptr : reinterpret_cast<const std::int64_t*>(keys.data());
     };
     auto runs = find_runs({as_ids(sequence), as_ids(frame), columns.size}, threads);
-    if (!runs) throw InputError("frame: the column changed while it was being read");
+    if (!runs || !runs->rising)
+        throw InputError("frame: the column changed while it was being read");
     return std::move(*runs);
+}
+
+// Gives one run for each distinct frame, in rising order, with `starts` as places in `order`.
+Runs group_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
+    std::optional<Runs> runs = find_runs(columns, threads);
+    if (!runs) return sort_rows(columns, order, threads);
+    if (runs->rising) return std::move(*runs);
+
+    // The rows of a frame stay together, as in a file written image by image: sort only the runs.
+    Buffer<Row> run_order;
+    const std::int64_t* sequence = columns.sequence ? runs->sequence.data() : nullptr;
+    Runs frames = sort_rows({sequence, runs->frame.data(), runs->size()}, run_order, threads);
+    Buffer<Row> places(runs->size() + 1);
+    places[0] = 0;
+    for (std::size_t i = 0; i < runs->size(); ++i) {
+        places[i + 1] = places[i] + (runs->starts[run_order[i] + 1] - runs->starts[run_order[i]]);
+    }
+    order.resize(columns.size);
+    Pieces{runs->size(), 1 << 15}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) {
+            std::iota(order.data() + places[i], order.data() + places[i + 1],
+                      runs->starts[run_order[i]]);
+        }
+    });
+    for (Row& start : frames.starts) start = places[start];
+    return frames;
 }
 
 }  // namespace

@@ -34,13 +34,15 @@ def to_numpy(name: str, values: Any) -> NDArray[Any]:
     """Any array-like as a plain array, without a copy where NumPy can share its memory."""
     if type(values) is np.ndarray:
         return values
+    if type(values) in (list, tuple) and (plain := _core.plain_array(values)) is not None:
+        return plain
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         # NumPy has no bfloat16 or float8, and float32 holds those exactly.
         if values.is_floating_point() and values.element_size() < 4:
             values = values.float()
         values = values.numpy()
-    elif np.ma.isMaskedArray(values) if hasattr(values, "mask") else False:
+    elif isinstance(values, np.ndarray) and hasattr(values, "mask"):
         if values.mask.any():
             raise RowError(name, int(values.mask.nonzero()[0][0]), "is masked, expected a value")
     elif isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):

@@ -239,7 +239,7 @@ def _require_listed(what: str, annotations: Boxes, ids: Ids | None, predicted: I
         cause = "map them with relabel or names"
         for offset in (1, -1) if ids.texts is None else ():
             if (_core.positions(predicted + offset, ids.known, 0) >= 0).all():
-                cause = f"their classes are probably off by one: add an offset of {offset:+d} with relabel"
+                cause = f"their classes are probably off by one: add an offset of {offset:+d} with relabel or label_offset"
                 break
     raise InputError(
         f"predictions have {what} {_some(ids.decode(unlisted).tolist())}, which {annotations.describe('annotations')} "

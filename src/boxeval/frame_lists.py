@@ -169,9 +169,7 @@ class EntryIds(NamedTuple):
     @classmethod
     def of(cls, frames: list[Id] | None, sequences: list[Id] | None) -> EntryIds:
         def listed(keys: list[Id]) -> Ids:
-            ids = id_column(
-                "id", keys if type(keys[0]) is str else np.array(keys, np.int64), len(keys)
-            )
+            ids = id_column("id", keys, len(keys))
             return replace(ids, known=ids.distinct())
 
         return cls(*(listed(keys) if keys else None for keys in (frames, sequences)))

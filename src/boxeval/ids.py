@@ -118,7 +118,7 @@ def id_column(name: str, values: Any, rows: int) -> Ids:
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         ids = _from_arrow(name, values)
     elif isinstance(values, list | tuple) and not (values and hasattr(values[0], "detach")):
-        ids = _from_objects(name, list(values))
+        ids = _from_objects(name, values if type(values) is list else list(values))
     else:
         ids = _from_array(name, to_numpy(name, values), rows)
     check_length(name, ids.values, rows)
@@ -147,6 +147,8 @@ def _from_array(name: str, array: NDArray[Any], rows: int) -> Ids:
 
 
 def _from_objects(name: str, objects: list[Any]) -> Ids:
+    if objects and type(objects[0]) is int and (integers := _core.plain_array(objects)) is not None:
+        return Ids(integers)
     try:
         codes, distinct = _core.number_objects(objects)
     except TypeError:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -60,10 +61,18 @@ def join(
         )
 
     a_texts, p_texts = list(annotations.texts), list(predictions.texts)
-    if what == "frame" and a_texts != p_texts:
-        p_texts = _as_same_images(a_texts, p_texts)
-    shared = sorted(a_texts if a_texts == p_texts else dict.fromkeys(a_texts + p_texts))
-    return _renumbered(annotations, a_texts, shared), _renumbered(predictions, p_texts, shared)
+    if a_texts == p_texts:
+        codes, texts = np.tile(np.arange(len(a_texts)), 2), a_texts
+    else:
+        codes, texts = _core.number_objects(a_texts + p_texts)
+        unmatched = len(texts) - len(a_texts)
+        if unmatched and (respelled := _respelled(what, a_texts, p_texts, unmatched)) != p_texts:
+            codes, texts = _core.number_objects(a_texts + respelled)
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    shared, places = list(map(texts.__getitem__, order)), np.empty(len(texts), np.int64)
+    places[_core.plain_array(order) if order else []] = np.arange(len(texts))
+    a_table, p_table = np.split(places[codes], [len(a_texts)])
+    return _renumbered(annotations, a_table, shared), _renumbered(predictions, p_table, shared)
 
 
 def _needs_names(annotations: Ids, predictions: Ids) -> bool:
@@ -120,18 +129,32 @@ def _names_as_ids(what: str, side: str, ids: Ids) -> Ids:
 
 
 def _without_suffix(name: str) -> str:
-    return _IMAGE_SUFFIX.sub("", name.replace("\\", "/"))
+    return _IMAGE_SUFFIX.sub("", normalize("NFC", name).replace("\\", "/"))
 
 
 def image_stem(name: str) -> str:
     return _without_suffix(name).rpartition("/")[2]
 
 
+def _respelled(what: str, a_texts: list[str], p_texts: list[str], unmatched: int) -> list[str]:
+    """The predictions' names as the annotations spell them."""
+    # macOS saves an accent in a file name as a character of its own.
+    if not all(map(str.isascii, p_texts)):
+        spelling = {normalize("NFC", text): text for text in a_texts if not text.isascii()}
+        own = set(a_texts)
+        p_texts = [
+            text if text in own else spelling.get(normalize("NFC", text), text) for text in p_texts
+        ]
+        unmatched = len(p_texts) - len(own.intersection(p_texts))
+    return (
+        _as_same_images(a_texts, p_texts)
+        if what == "frame" and unmatched == len(p_texts)
+        else p_texts
+    )
+
+
 def _as_same_images(a_texts: list[str], p_texts: list[str]) -> list[str]:
-    """Spells the predictions' image names as the annotations do, where one side has a suffix or
-    folder that the other lacks."""
-    if not set(a_texts).isdisjoint(p_texts):
-        return p_texts
+    """For sides with no name in common, because one has a suffix or folder that the other lacks."""
     # Where both sides have folders they count: train/1.jpg is not val/1.jpg.
     both_have_folders = all(
         any("/" in _without_suffix(text) for text in side) for side in (a_texts, p_texts)
@@ -152,9 +175,8 @@ def _as_same_images(a_texts: list[str], p_texts: list[str]) -> list[str]:
     return p_texts
 
 
-def _renumbered(ids: Ids, texts: list[str], shared: list[str]) -> Ids:
-    if texts == shared:
+def _renumbered(ids: Ids, table: Integers, shared: list[str]) -> Ids:
+    if np.array_equal(table, np.arange(len(table))):
         return replace(ids, texts=shared)
-    table: Integers = _core.number_objects(shared + texts)[0][len(shared) :]
     known = None if ids.known is None else table[ids.known]
-    return replace(ids, values=table[ids.values], texts=shared, known=known)
+    return replace(ids, values=table.take(ids.values), texts=shared, known=known)
