@@ -270,6 +270,13 @@ def test_hard_errors(from_json, inputs, message):
         from_json(*inputs)
 
 
+def test_a_stated_area_sizes_an_annotation_and_not_a_result(from_json):
+    pseudo_label = {"bbox": A, "area": 5000, "score": 1}
+    stray = {"bbox": B, "area": 5000, "score": 1}
+    summary = from_json(*case([pseudo_label], [stray, A])).summary
+    assert (summary["APs"], summary["APm"]) == (-1, pytest.approx(1))
+
+
 def test_the_cap_warns(from_json):
     with pytest.warns(UserWarning, match="cut 50 "):
         assert from_json(*case(DENSE, DENSE)).cut == 50

@@ -76,7 +76,6 @@ def test_results_bare_or_wrapped(read, key):
     results = [record(score=0.9, area=1, iscrowd=0), record(image_id=2**53 + 1, score=1)]
     boxes = read(results if key is None else {"images": [], key: results, "categories": None})
     assert (boxes.score.tolist(), boxes.frame.tolist()) == ([0.9, 1], [1, 2**53 + 1])
-    assert boxes.area is None
     assert boxes.crowd is None
     assert not boxes.frame_ids.complete
 
