@@ -155,9 +155,8 @@ def pytest_terminal_summary(terminalreporter):
             default=None,
         )
         if OURS in entrants and peer is not None:
-            write(
-                f"| {row} | {shown[OURS]} | {peer} {shown[peer]} | {entrants[peer][0] / entrants[OURS][0]:.1f}× |"
-            )
+            ratio = entrants[peer][0] / entrants[OURS][0]
+            write(f"| {row} | {shown[OURS]} | {peer} {shown[peer]} | {ratio:.2f}× |")
         else:
             write(
                 f"| {row} | {shown.get(OURS, '')} | {f'{peer} {shown[peer]}' if peer else ''} | |"

@@ -73,6 +73,7 @@ FILES_TO_STATS = {
     "hotcoco": ("from hotcoco import COCO, COCOeval", _COCO_SCRIPT.format(load="load_res")),
     "vernier": (
         "import os; from pathlib import Path; from vernier.instance import Evaluator",
-        "result = list(Evaluator().evaluate(Path(A).read_bytes(), Path(P).read_bytes(), num_threads=len(os.sched_getaffinity(0))).stats)",
+        "sides, threads = (Path(A).read_bytes(), Path(P).read_bytes()), os.sched_getaffinity(0)\n"
+        "result = list(Evaluator().evaluate(*sides, num_threads=len(threads)).stats)",
     ),
 }

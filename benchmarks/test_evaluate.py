@@ -61,7 +61,8 @@ def test_memory(workload, note, tmp_path, script):
     a, p = workload("court")
     for name, side in (("a", a), ("p", p)):
         np.savez(tmp_path / name, **side)
-    setup = f"import numpy as np, boxeval; a, p = (dict(np.load(f'{tmp_path}/{{n}}.npz')) for n in 'ap')"
+    load = f"a, p = (dict(np.load(f'{tmp_path}/{{name}}.npz')) for name in 'ap')"
+    setup = f"import numpy as np, boxeval; {load}"
     _, before, _ = script(setup, "")
     _, after, _ = script(setup, "boxeval.evaluate(boxeval.Boxes(**a), boxeval.Boxes(**p))")
     size = sum(column.nbytes for side in (a, p) for column in side.values()) / 2**20

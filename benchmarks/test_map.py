@@ -43,7 +43,5 @@ def test_import(note, script):
     def milliseconds(statement):
         return 1e3 * sorted(script("import numpy", statement)[0] for _ in range(7))[3]
 
-    note(
-        f"After NumPy, `import boxeval` takes {milliseconds('import boxeval'):.1f} ms, and with "
-        f"`Boxes` and `evaluate` loaded {milliseconds('from boxeval import Boxes, evaluate'):.1f} ms"
-    )
+    bare, loaded = map(milliseconds, ("import boxeval", "from boxeval import Boxes, evaluate"))
+    note(f"After NumPy, `import boxeval`: {bare:.1f} ms; with `evaluate` loaded: {loaded:.1f} ms")

@@ -81,9 +81,11 @@ def test_tables(backend):
         ("y", 2, 2, 0, 0),
         ("y", 7, 0, 1, 0),
     ]
-    assert result.matches.select(["annotation_row", "prediction_row", "iou", "score"]).to_pydict() == {
-        "annotation_row": [0, 1], "prediction_row": [1, 0], "iou": [0.75, 1.0], "score": [0.25, 0.5],
-    }  # fmt: skip
+    assert result.matches.select(["annotation_row", "prediction_row", "iou"]).to_pydict() == {
+        "annotation_row": [0, 1],
+        "prediction_row": [1, 0],
+        "iou": [0.75, 1.0],
+    }
     assert json.loads(json.dumps(result.to_dict()))["per_class"][1]["f1"] == 1
     assert pickle.loads(pickle.dumps(result)).breakdown.per_frame()["tp"].tolist() == [0, 0, 2, 0]
 

@@ -30,7 +30,7 @@ def run(monkeypatch, *, delay, terminal=True):
 
 def test_long_work_shows_one_bar_with_its_text_as_given(monkeypatch):
     shown = run(monkeypatch, delay=0)
-    assert "[red]outer?" in shown
+    assert "[red]outer\\x1b" in shown
     assert "50%" in shown
     assert "inner" not in shown
 

@@ -140,7 +140,8 @@ def judge(evidence: Evidence) -> None:
     if not evidence.frames_meet:
         raise InputError(
             f"no frame in common: annotations start at {a.first_frame!r} and predictions at "
-            f"{p.first_frame!r}; check the ids or image names, or shift with frame_offset. {_OVERRIDE}"
+            f"{p.first_frame!r}; check the ids or image names, or shift with frame_offset. "
+            f"{_OVERRIDE}"
         )
     # In a single frame, every label may simply be wrong.
     if (
@@ -151,13 +152,14 @@ def judge(evidence: Evidence) -> None:
     ):
         raise InputError(
             f"no label in common: annotations have {_some(a.labels)} and predictions have "
-            f"{_some(p.labels)}; map them with relabel or names, or set class_agnostic=True. {_OVERRIDE}"
+            f"{_some(p.labels)}; map them with relabel or names, or set class_agnostic=True. "
+            f"{_OVERRIDE}"
         )
     for name, small, large in (("annotations", a, p), ("predictions", p, a)):
         if small.looks_normalized and 2 * large.pixel_like >= large.boxes:
             raise InputError(
-                f"the {name} look normalised (no coordinate is above {small.extent:g}) and the other "
-                f"side is in pixels; scale them, or set normalized=True and {SIZES_REMEDY}. "
+                f"the {name} look normalised (no coordinate is above {small.extent:g}) and the "
+                f"other side is in pixels; scale them, or set normalized=True and {SIZES_REMEDY}. "
                 "If they are pixels, set normalized=False."
             )
 
@@ -239,11 +241,12 @@ def _require_listed(what: str, annotations: Boxes, ids: Ids | None, predicted: I
         cause = "map them with relabel or names"
         for offset in (1, -1) if ids.texts is None else ():
             if (_core.positions(predicted + offset, ids.known, 0) >= 0).all():
-                cause = f"their classes are probably off by one: add an offset of {offset:+d} with relabel or label_offset"
+                cause = f"they look off by one: try an offset of {offset:+d} (label_offset)"
                 break
+    got, listed = (_some(ids.decode(values).tolist()) for values in (unlisted, ids.known))
     raise InputError(
-        f"predictions have {what} {_some(ids.decode(unlisted).tolist())}, which {annotations.describe('annotations')} "
-        f"do not list (they list {_some(ids.decode(ids.known).tolist())}); {cause}. {_OVERRIDE}"
+        f"predictions have {what} {got}, which {annotations.describe('annotations')} do not list "
+        f"(they list {listed}); {cause}. {_OVERRIDE}"
     )
 
 

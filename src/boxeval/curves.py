@@ -138,7 +138,8 @@ class Curve(Displayed):
 
     def __repr__(self) -> str:
         label = "" if self.label is None else f"label={self.label!r}, "
-        return f"Curve({len(self):,} points, {label}best_f1={self.best_f1}, {self.settings.describe()})"
+        settings = self.settings.describe()
+        return f"Curve({len(self):,} points, {label}best_f1={self.best_f1}, {settings})"
 
 
 def pr_curve(
@@ -209,11 +210,10 @@ def find_class(label: Id | None, ids: Ids | None, classes: Integers) -> int:
     """The place in `classes` of a class given by id or name."""
     if ids is None:
         raise InputError(f"label: got {label!r}, but labels are absent or disregarded")
-    keys, names = ids.decode(classes).tolist(), ids.names_of(classes)
-    choices: list[Any]
-    for choices in (keys, names):
-        if label is not None and label in choices:
-            return int(choices.index(label))
+    keys = ids.decode(classes).tolist()
+    choices = [*keys, *ids.names_of(classes)]
+    if label is not None and label in choices:
+        return choices.index(label) % len(keys)
     raise InputError(
         f"label: got {label!r}, expected one of {keys[:10]}{' ...' * (len(keys) > 10)}"
     )

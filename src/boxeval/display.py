@@ -1,7 +1,8 @@
-"""Results as tables in notebooks."""
+"""Results as tables, in notebooks and as text."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _MOST_ROWS = 100
@@ -35,6 +36,30 @@ def format_cell(value: object) -> str:
     if value is None:
         return "–"
     return f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, which a terminal would act on and SVG forbids."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
+
+
+def text_table(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Lines of aligned columns, never wrapped or cut, so that no digit is lost."""
+    from rich.cells import cell_len
+
+    columns = []
+    for name in records[0] if records else ():
+        values = [record[name] for record in records]
+        cells = [printable(format_cell(value)) for value in (name, *values)]
+        width = max(map(cell_len, cells))
+        is_text = any(isinstance(value, str) for value in values)
+        justify = str.ljust if is_text else str.rjust
+        columns.append([justify(cell, width - cell_len(cell) + len(cell)) for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def _table(title: str, records: list[dict[str, Any]]) -> str:

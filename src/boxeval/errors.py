@@ -22,6 +22,10 @@ class RowError(InputError):
         return f"{self.column}, row {self.row}: {self.problem}"
 
 
+class ShardError(RuntimeError):
+    """A shard failed for a reason other than its input, such as a lost worker."""
+
+
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not (isinstance(value, str) and value in choices):
         raise InputError(f"{name}: got {value!r}, expected one of {', '.join(map(repr, choices))}")

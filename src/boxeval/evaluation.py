@@ -96,7 +96,8 @@ class Evaluation(Counted, Displayed):
         }
 
     def __repr__(self) -> str:
-        return f"Evaluation({self._describe()}, mean_iou={self.mean_iou:.4f}, {self.settings.describe()})"
+        settings = self.settings.describe()
+        return f"Evaluation({self._describe()}, mean_iou={self.mean_iou:.4f}, {settings})"
 
 
 def evaluate(

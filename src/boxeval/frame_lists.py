@@ -58,7 +58,7 @@ class Converter:
         stated = getattr(getattr(boxes, "format", None), "name", self.box_format).lower()
         if stated != self.box_format:  # torchvision's BoundingBoxes know their own layout.
             raise InputError(
-                f"{self.side}[{index}]: its boxes say that they are {stated}; set box_format to that"
+                f"{self.side}[{index}]: its boxes say they are {stated}; set box_format to that"
             )
         return self._naming(index, arrays.box_array, "boxes", boxes)
 
@@ -93,8 +93,8 @@ class Converter:
 
     def refuse_gap(self, name: str, index: int, has: bool) -> NoReturn:
         raise InputError(
-            f"{self.side}[{index}]: has {'the' if has else 'no'} {name}, unlike the frames before it; "
-            "expected it in every frame or in none"
+            f"{self.side}[{index}]: has {'the' if has else 'no'} {name}, unlike the frames "
+            "before it; expected it in every frame or in none"
         )
 
     def _with_corners(self, found: Any, fields: dict[str, Any], index: int) -> dict[str, Any]:
@@ -124,7 +124,8 @@ class FrameColumns:
         if type(entries) is not list:
             if isinstance(entries, str | Mapping | Boxes) or not hasattr(entries, "__len__"):
                 raise InputError(
-                    f"{self.converter.side}: got {type(entries).__name__}, expected a list with an entry a frame"
+                    f"{self.converter.side}: got {type(entries).__name__}, "
+                    "expected a list with an entry a frame"
                 )
             entries = list(entries)
         return self.gathered.append(entries, self.converter)

@@ -7,8 +7,6 @@ from typing import Any, TypeAlias
 
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
-from boxeval.pairing import Pairing
-from boxeval.settings import Settings, thread_count
 
 # `Boxes`, or a list with an entry a frame as `Boxes.from_frames` takes it.
 BoxesLike: TypeAlias = Boxes | Sequence[Any]
@@ -26,17 +24,3 @@ def as_boxes(annotations: BoxesLike, predictions: BoxesLike) -> tuple[Boxes, Box
     from boxeval.batches import pair_of_lists
 
     return pair_of_lists(annotations, predictions)
-
-
-def checked_pairing(
-    annotations: BoxesLike,
-    predictions: BoxesLike,
-    settings: Settings,
-    threads: int | None,
-    check: bool,
-) -> Pairing:
-    from boxeval.task import Task
-
-    return Task(settings, None, thread_count(threads), check).checked_pairing(
-        annotations, predictions
-    )

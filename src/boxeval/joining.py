@@ -56,8 +56,8 @@ def join(
             else "use one type on both sides"
         )
         raise InputError(
-            f"{what} ids differ in type: annotations have {first_a!r} ({type(first_a).__name__}) and "
-            f"predictions have {first_p!r} ({type(first_p).__name__}); {remedy}"
+            f"{what} ids differ in type: annotations have {first_a!r} ({type(first_a).__name__}) "
+            f"and predictions have {first_p!r} ({type(first_p).__name__}); {remedy}"
         )
 
     a_texts, p_texts = list(annotations.texts), list(predictions.texts)

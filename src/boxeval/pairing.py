@@ -124,7 +124,7 @@ class Pairing:
         if settings.min_score is not None:
             dropped = self.scores("min_score") < np.float64(settings.min_score)
         if settings.region is not None:
-            outside = ~settings.region.contains(self.predictions)
+            outside = ~settings.region.contains(self.predictions, threads=self.threads or None)
             dropped = outside if dropped is None else dropped | outside
         return dropped
 

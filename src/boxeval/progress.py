@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
+from boxeval.display import printable
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -38,7 +40,7 @@ def progress(description: str) -> Iterator[Report]:
 
 class _Bar:
     def __init__(self, description: str) -> None:
-        self._description = "".join(c if c.isprintable() else "?" for c in description)
+        self._description = printable(description)
         self._share: float | None = None
         self._done = threading.Event()
         # Its own thread draws it, so that it also appears during one long call into the core.

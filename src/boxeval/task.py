@@ -33,7 +33,8 @@ class Task:
         )
         if unknown := given.keys() - known:
             raise InputError(
-                f"got the unknown setting {min(unknown)!r}, expected one of {', '.join(sorted(known))}"
+                f"got the unknown setting {min(unknown)!r}, "
+                f"expected one of {', '.join(sorted(known))}"
             )
         if protocol is None:
             return cls(Settings(**given), None, threads, check)

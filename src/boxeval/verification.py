@@ -144,13 +144,12 @@ def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
                 and settings.rule != "greedy"
                 and _is_tie(ours, truths, kept, settings)
             )
-            partners = f"the core's partners are {ours.partner[rows].tolist()}, the reference's {theirs.partner[rows].tolist()}"
-            yield (
-                key,
-                TIE
-                if tied
-                else f"{partners}; their IoUs {ours.iou[rows].tolist()} and {theirs.iou[rows].tolist()}",
-            )
+            found = [(each.partner[rows].tolist(), each.iou[rows].tolist()) for each in (ours, theirs)]
+            yield key, TIE if tied else _difference("partners and IoUs", *found)
+
+
+def _difference(what: str, ours: object, theirs: object) -> str:
+    return f"the core's {what} are {ours}, the reference's {theirs}"
 
 
 def _is_tie(
@@ -192,10 +191,7 @@ def _compare_ap(pairing: Pairing, protocol: Protocol, settings: Settings) -> Ite
     ]
     if not np.any(differs):
         if not np.allclose(ours.stats, theirs.stats, rtol=0, atol=TOLERANCE):
-            yield (
-                None,
-                f"the core's stats are {ours.stats.tolist()}, the reference's {theirs.stats.tolist()}",
-            )
+            yield None, _difference("stats", ours.stats.tolist(), theirs.stats.tolist())
         return
     for key, (truths, predictions) in reference.group_boxes(
         pairing.annotations, pairing.predictions
@@ -205,12 +201,8 @@ def _compare_ap(pairing: Pairing, protocol: Protocol, settings: Settings) -> Ite
             tied = protocol.rule != "greedy" and _steps_are_tied(
                 first, second, number, truths, predictions, protocol, settings
             )
-            yield (
-                key,
-                TIE
-                if tied
-                else f"the core's verdicts are {first.judged[number][rows].tolist()}, the reference's {second.judged[number][rows].tolist()}",
-            )
+            found = [each.judged[number][rows].tolist() for each in (first, second)]
+            yield key, TIE if tied else _difference("verdicts", *found)
 
 
 def _steps_are_tied(

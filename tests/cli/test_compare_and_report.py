@@ -10,16 +10,7 @@ CLIP = Path(__file__).parents[2] / "examples" / "clip"
 SIDES, COURT = [CLIP / "gt", CLIP / "pred"], ["--region", CLIP / "court.json"]
 
 
-@pytest.fixture
-def run(capsys):
-    def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(map(str, arguments))
-        printed = capsys.readouterr()
-        assert stopped.value.code == status, printed.err
-        return printed.err if status else printed.out
 
-    return run
 
 
 def counts(**settings):

@@ -8,19 +8,6 @@ from boxeval import read
 from boxeval.cli import main
 
 
-@pytest.fixture
-def run(capsys):
-    """Gives the exit status, and what was printed on standard output or else on standard error."""
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        return stop.value.code, printed.out or printed.err
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("sides", "options", "expected"),
     [
@@ -37,10 +24,9 @@ def run(capsys):
 def test_published_voc_figures(run, data, monkeypatch, sides, options, expected):
     monkeypatch.chdir(data)
     box_format, protocol, *rest = options.split()
-    status, text = run(
+    text = run(
         "map", *sides.split(), "--box-format", box_format, "--protocol", protocol, *rest, "--json"
     )
-    assert status == 0, text
     assert json.loads(text)["map"] == pytest.approx(expected, abs=5e-7)
 
 
@@ -53,16 +39,16 @@ def test_options_for_one_side(run, tmp_path, monkeypatch):
         "--annotation-box-format xyxy --normalized --image-size 100x50 "
         "--annotation-columns frame=shot --annotation-columns boxes=a,b,c,d"
     )
-    status, text = run(*command.split())
-    assert (status, json.loads(text)["tp"]) == (0, 1)
+    text = run(*command.split())
+    assert json.loads(text)["tp"] == 1
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".json"])
 def test_converted_video_scores_the_same(run, data, tmp_path, suffix):
     gt, found = tmp_path / f"gt{suffix}", tmp_path / f"found{suffix}"
-    assert run("convert", data / "basketball/gt", gt) == (0, f"Wrote 45,204 boxes to {gt}\n")
-    assert run("convert", data / "basketball/pred", found, "--frame-offset", 1)[0] == 0
-    result = json.loads(run("evaluate", gt, found, "--json")[1])
+    assert run("convert", data / "basketball/gt", gt) == f"Wrote 45,204 boxes to {gt}\n"
+    run("convert", data / "basketball/pred", found, "--frame-offset", 1)
+    result = json.loads(run("evaluate", gt, found, "--json"))
     assert (result["tp"], result["fp"], result["fn"]) == (44068, 19490, 1136)
 
 
@@ -70,7 +56,7 @@ def test_predictions_take_the_annotations_ids(run, data, tmp_path):
     voc, target = data / "voc100", tmp_path / "p.json"
     like = voc / "gts/coco_format_v1/instances_default.json"
     options = ["--box-format", "xywh", "--names", voc / "voc.names", "--like", like]
-    assert run("convert", voc / "dets/abs_xywh", target, *options)[0] == 0
+    run("convert", voc / "dets/abs_xywh", target, *options)
     first, annotations = json.loads(target.read_text())[0], read(like)
     assert annotations.frame_names[first["image_id"]] == "2007_000027.jpg"
     assert annotations.label_names[first["category_id"]] == "person"
@@ -89,6 +75,5 @@ def test_predictions_take_the_annotations_ids(run, data, tmp_path):
 def test_refusals_leave_the_folder_as_it_was(run, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.json").write_text("[]")
-    status, text = run("convert", "a.json", *arguments.split())
-    assert (status, cause in text) == (2, True)
+    assert cause in run("convert", "a.json", *arguments.split(), status=2)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"a.json": "[]"}

@@ -11,7 +11,7 @@ import pytest
 from scenes import coco_dataset, counts, grid_boxes, scene, write_json
 
 from boxeval import InputError, ShardError, evaluate, evaluate_files, mean_average_precision, read
-from boxeval.streaming import files
+from boxeval.streaming import files, spilling
 
 
 def tables(seed=0, sequences=3, shuffled=False):
@@ -98,6 +98,13 @@ def test_ordered_rows_need_no_temporary_file(tmp_path, monkeypatch, chunk_rows):
     paths = write_pair(tmp_path, tables(sequences=1), ("parquet", "parquet"))
     monkeypatch.delattr(files, "by_bucket")
     assert_as_in_memory(paths, chunk_rows=chunk_rows)
+
+
+def test_rows_that_cannot_be_regrouped_are_refused(tmp_path, monkeypatch):
+    paths = write_pair(tmp_path, tables(shuffled=True), ("parquet", "parquet"))
+    monkeypatch.setattr(spilling, "_LARGEST_BUCKET", 5)
+    with pytest.raises(InputError, match=r"gt.parquet: its rows are out of frame order.*sort"):
+        evaluate_files(*paths, chunk_rows=50)
 
 
 def test_one_late_row_is_not_lost(tmp_path):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from boxeval.counts import CountColumns
-from boxeval.display import Displayed, format_cell
+from boxeval.display import Displayed, text_table
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
 from boxeval.outcomes import Outcomes
@@ -129,23 +128,8 @@ class Shown(Displayed):
         return {title: records} if records else {self.title: "no rows"}
 
     def __repr__(self) -> str:
-        from rich.console import Console
-        from rich.table import Column, Table
-
         title, records = self._first(20)
-        headers = (Column(printable(name), justify="right") for name in self.table.column_names)
-        table = Table(*headers, box=None, pad_edge=False)
-        for record in records:
-            table.add_row(*(printable(format_cell(cell)) for cell in record.values()))
-        text = io.StringIO()
-        plain: Any = dict.fromkeys(("markup", "emoji", "force_jupyter", "force_terminal"), False)
-        Console(file=text, width=100_000, **plain).print(table)
-        return f"{title}\n{text.getvalue().rstrip()}"
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, which a terminal would act on and SVG forbids."""
-    return text if text.isprintable() else repr(text)[1:-1]
+        return "\n".join([title, *text_table(records)])
 
 
 def show(table: pa.Table, title: str = "Table") -> Shown:

@@ -2,46 +2,64 @@
 
 from __future__ import annotations
 
+import argparse
+import os
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from importlib import import_module
+from typing import NoReturn
 
-import typer
-
-from boxeval.cli.groups import expand_groups
 from boxeval.cli.output import print_note
-from boxeval.errors import InputError
+from boxeval.cli.parameters import declare
+from boxeval.errors import InputError, ShardError
 
 # Each names a module of this package that has a function `command`.
 COMMANDS = ("evaluate", "map", "verify", "compare", "report", "convert")
 
 
-def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-
-    @app.callback()
-    def boxeval() -> None:
-        """Scores an object detector's boxes against annotations."""
-
-    for name in names:
-        app.command(name)(expand_groups(import_module(f"boxeval.cli.{name}").command))
-    return app
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
-    # Only the command that runs is loaded, which keeps start-up short.
-    app = build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
+def main(arguments: Iterable[str] | None = None) -> NoReturn:
+    if arguments is None:
+        # NumPy's OpenBLAS would start threads that spin idly on the CPUs that the work needs.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print_note(f"warning: {message}")
-            app(arguments, prog_name="boxeval")
-    except (InputError, OSError) as error:
+            _run(sys.argv[1:] if arguments is None else list(arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print_note("interrupted")
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (InputError, ShardError, OSError) as error:
         print_note(f"error: {error}")
         sys.exit(2)
+    sys.exit(0)
+
+
+def _run(arguments: list[str]) -> None:
+    parser = _Parser(
+        "boxeval", description="Scores an object detector's boxes against annotations."
+    )
+    choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    calls = {}
+    # Only the command that runs is loaded, which keeps start-up short.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        command = import_module(f"boxeval.cli.{name}").command
+        usage = "%(prog)s [options] " + {"convert": "SOURCE TARGET"}.get(
+            name, "ANNOTATIONS PREDICTIONS"
+        )
+        own = choices.add_parser(
+            name, help=command.__doc__, description=command.__doc__, usage=usage, allow_abbrev=False
+        )
+        calls[name] = declare(own, command)
+    values = vars(parser.parse_args(arguments))
+    calls[values.pop("command")](values)

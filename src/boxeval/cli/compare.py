@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from boxeval.analysis.comparison import disagreements, evaluations, row_of, settings_grid
 from boxeval.analysis.uncertainty import paired_difference
 from boxeval.cli.inputs import Reading
-from boxeval.cli.options import AsJson, BackendOption, Common
+from boxeval.cli.options import AsJson, BackendOption, Running
 from boxeval.cli.output import print_json, print_line, print_table
+from boxeval.cli.parameters import Argument, Option
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
 from boxeval.settings import Settings, thread_count
@@ -20,15 +19,15 @@ _BETWEEN = "Two row numbers whose difference to show. The default when there are
 
 
 @dataclass(frozen=True)
-class Choices(Common):
+class Choices(Running):
     """Filters and rules that may each be given several times."""
 
     min_score: Annotated[
         list[float] | None, Option(help="A score threshold to try; repeat it for several.")
-    ] = None  # type: ignore[assignment]
+    ] = None
     margin: Annotated[
         list[float] | None, Option(help="A margin to try; repeat it for several.")
-    ] = None  # type: ignore[assignment]
+    ] = None
     rule: Annotated[
         list[str] | None,
         Option(help="hungarian (default), gated or greedy; repeat it for several."),
@@ -38,7 +37,7 @@ class Choices(Common):
     ] = None
 
     def grid(self, backend: Any) -> list[Settings]:
-        region = Common(region=self.region).keywords()["region"]
+        region = self.loaded_region()
         base = Settings(class_agnostic=self.class_agnostic, backend=backend)
         rules, min_ious = self.rule or base.rule, self.min_iou or base.min_iou
         return settings_grid(base, rules, min_ious, self.min_score, region, self.margin)
@@ -49,7 +48,7 @@ def command(
     predictions: Annotated[list[Path], Argument(help="One or more sets of predictions.")],
     choices: Choices,
     reading: Reading,
-    between: Annotated[tuple[int, int] | None, Option(metavar="ROW ROW", help=_BETWEEN)] = None,
+    between: Annotated[tuple[int, int] | None, Option(metavar="ROW", help=_BETWEEN)] = None,
     show: Annotated[int, Option(help="How many frames that differ to list; 0 is all.", min=0)] = 10,
     seed: Annotated[int, Option(help="Seeds the resampling.", min=0)] = 0,
     backend: BackendOption = "native",

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from boxeval.cli.inputs import ReadingOne
 from boxeval.cli.output import print_line
+from boxeval.cli.parameters import Argument, Option
 from boxeval.errors import InputError
 from boxeval.formats import ReadOptions, locate, read, read_source
 from boxeval.formats.writing import output_format

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-from typer import Option
-
 from boxeval import formats
 from boxeval.cli.inputs import Paths, Reading
 from boxeval.cli.options import AsJson, BackendOption, Common, MinIou, RuleOption
 from boxeval.cli.output import print_json, print_line, print_table
+from boxeval.cli.parameters import Option
 from boxeval.cli.running import Scheduler, executor_at, runs_in_memory
 from boxeval.evaluation import Evaluation
 from boxeval.mean_ap import MeanAveragePrecision, mean_ap_of
@@ -15,7 +14,7 @@ from boxeval.outcomes import find_outcomes
 from boxeval.protocols import make_protocol
 from boxeval.task import Task
 
-_AP = "Add plain AP and the best-F1 threshold. Default: if there are scores and the input is not streamed."
+_AP = "Add plain AP and the best-F1 threshold. Default: with scores, unless streamed."
 
 
 def command(

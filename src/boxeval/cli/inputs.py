@@ -5,9 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from boxeval.boxes import Boxes
+from boxeval.cli.parameters import Argument, Option
 from boxeval.errors import InputError
 from boxeval.formats import ReadOptions, read_pair
 from boxeval.formats.registry import FORMATS
@@ -49,7 +48,7 @@ class ReadingOne:
     normalized: Annotated[bool | None, Option(help=_NORMALIZED)] = None
     images: Annotated[Path | None, Option(help="The folder of images, for their sizes.")] = None
     image_size: Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help=_IMAGE_SIZE)] = None
-    drop_invalid: Annotated[bool, Option("--drop-invalid", help=_DROP_INVALID)] = False
+    drop_invalid: Annotated[bool, Option(help=_DROP_INVALID)] = False
 
     def given(self, prefix: str = "") -> dict[str, Any]:
         """The options that were set, as `read` takes them."""

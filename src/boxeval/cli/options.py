@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
+from boxeval.cli.parameters import Option
 from boxeval.errors import InputError
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
@@ -15,30 +14,40 @@ BackendOption = Annotated[str, Option(help="native, scipy or python.")]
 
 
 @dataclass(frozen=True)
-class Common:
-    min_score: Annotated[
-        float | None, Option(help="Keep predictions with at least this score.")
-    ] = None
+class Running:
     region: Annotated[
         Path | None, Option(help="Keep predictions inside the region in this JSON file.")
+    ] = None
+    class_agnostic: Annotated[bool, Option(help="Match across labels.")] = False
+    threads: Annotated[int | None, Option(help="Default: every CPU that is allowed.")] = None
+    check: Annotated[bool, Option(help="Refuse inputs that cannot be meant for each other.")] = True
+
+    def loaded_region(self) -> Any:
+        if self.region is None:
+            return None
+        from boxeval.regions import Region
+
+        return Region.load(self.region)
+
+
+@dataclass(frozen=True)
+class Common(Running):
+    min_score: Annotated[
+        float | None, Option(help="Keep predictions with at least this score.")
     ] = None
     margin: Annotated[float | None, Option(help="Use this margin instead of the region's own.")] = (
         None
     )
-    class_agnostic: Annotated[bool, Option("--class-agnostic", help="Match across labels.")] = False
-    threads: Annotated[int | None, Option(help="Default: every CPU that is allowed.")] = None
-    check: Annotated[bool, Option(help="Refuse inputs that cannot be meant for each other.")] = True
 
     def keywords(self) -> dict[str, Any]:
-        keywords = {name: value for name, value in vars(self).items() if name != "margin"}
-        if self.region is not None:
-            from boxeval.regions import Region
-
-            region = Region.load(self.region)
-            keywords["region"] = region if self.margin is None else region.with_margin(self.margin)
-        elif self.margin is not None:
-            raise InputError("--margin needs --region")
-        return keywords
+        region = self.loaded_region()
+        if self.margin is not None:
+            if region is None:
+                raise InputError("--margin needs --region")
+            region = region.with_margin(self.margin)
+        return {name: value for name, value in vars(self).items() if name != "margin"} | {
+            "region": region
+        }
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class Overrides:
     area_ranges: Annotated[
         list[str] | None,
         Option(
-            "--area-range",
+            "--area-ranges",
             help="NAME=SMALLEST:LARGEST; repeat it for several. 'none' for no ranges.",
         ),
     ] = None
@@ -66,7 +75,7 @@ class Overrides:
 
     def keywords(self) -> dict[str, Any]:
         """Those that were given."""
-        keywords = {name: value for name, value in vars(self).items() if value}
+        keywords = {name: value for name, value in vars(self).items() if value is not None}
         if self.max_predictions:
             keywords["max_predictions"] = [cap or None for cap in self.max_predictions]
         for name in ("min_iou", "max_predictions"):
@@ -84,4 +93,4 @@ def _area_range(text: str) -> tuple[str, list[float]]:
     try:
         return name, [float(bound) for bound in bounds.split(":")]
     except ValueError:
-        raise InputError(f"--area-range: got {text!r}, expected NAME=SMALLEST:LARGEST") from None
+        raise InputError(f"--area-ranges: got {text!r}, expected NAME=SMALLEST:LARGEST") from None

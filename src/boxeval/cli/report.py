@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 from boxeval.analysis.results import Listing
 from boxeval.analysis.slicing import slices
 from boxeval.cli.inputs import Paths, Reading
 from boxeval.cli.options import AsJson, Common, MinIou, RuleOption
 from boxeval.cli.output import print_json, print_line, print_table
+from boxeval.cli.parameters import Option
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation, evaluate
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from typer import Option
-
+from boxeval.cli.parameters import Option
 from boxeval.errors import InputError
 from boxeval.formats import Source
 from boxeval.formats.registry import FORMATS
@@ -33,5 +32,9 @@ def executor_at(scheduler: str | None) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask: install boxeval with its `dask` extra") from None
-    with Client(scheduler) as client:
+    try:
+        client = Client(scheduler)
+    except ValueError as error:
+        raise InputError(f"--scheduler: got {scheduler!r}: {error}") from None
+    with client:
         yield client.get_executor(pure=False)

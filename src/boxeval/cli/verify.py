@@ -1,12 +1,12 @@
 """`boxeval verify`."""
 
+import sys
 from typing import Annotated, Any
-
-from typer import Exit, Option
 
 from boxeval.cli.inputs import Paths, Reading
 from boxeval.cli.options import AsJson, Common, Overrides
 from boxeval.cli.output import print_json, print_line
+from boxeval.cli.parameters import Option
 from boxeval.verification import verify
 
 _MOST_SHOWN = 10
@@ -39,4 +39,4 @@ def command(
         for mismatch in result.mismatches[:_MOST_SHOWN]:
             print_line(repr(mismatch))
     if not result.ok:
-        raise Exit(1)
+        sys.exit(1)

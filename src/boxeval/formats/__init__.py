@@ -86,9 +86,8 @@ def read_pair(
     Each of `read`'s keywords goes to the side or sides that need it; `frame_offset` and
     `label_offset` move the predictions. What a side's own `ReadOptions` say comes first.
     """
-    return read_sources(
-        locate_pair(annotation_path, prediction_path, annotation_options, prediction_options, **options)
-    )
+    own = annotation_options, prediction_options
+    return read_sources(locate_pair(annotation_path, prediction_path, *own, **options))
 
 
 def read_sources(sources: tuple[Source, Source]) -> tuple[Boxes, Boxes]:

@@ -10,11 +10,11 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.boxes import Boxes
-from boxeval.checks import check_pairing
+from boxeval.checks import gather_evidence, judge
 from boxeval.errors import InputError
 from boxeval.formats.options import Role
 from boxeval.ids import Ids, id_column
-from boxeval.pairing import pair
+from boxeval.pairing import as_annotations, pair
 from boxeval.progress import Report
 from boxeval.scaling import in_pixels
 
@@ -123,7 +123,7 @@ def _with_ids_of(annotations: Boxes, predictions: Boxes) -> Boxes:
         if (ids := getattr(annotations, column))
     }
     pairing = pair(annotations.replaced(**listed), predictions, pixels_needed=True)
-    check_pairing(pairing, check=True)
+    judge(gather_evidence(pairing, check=True))
     columns = {}
     for column, own in listed.items():
         joined, predicted = (getattr(s, column) for s in (pairing.annotations, pairing.predictions))
@@ -145,13 +145,11 @@ def _with_sizes(boxes: Boxes) -> Any:
 
 def _of_annotations(boxes: Boxes) -> dict[str, Any]:
     none = np.zeros(len(boxes), np.bool_)
-    ignore = none if boxes.ignore is None else boxes.ignore
-    if boxes.origin.score_is_flag and boxes.score is not None:
-        ignore = ignore | (boxes.score == 0)
+    ignore = as_annotations(boxes).ignore
     return {
         "area": boxes.box_areas() if boxes.area is None else boxes.area,
         "iscrowd": (none if boxes.crowd is None else boxes.crowd).astype(np.uint8),
-    } | ({"ignore": ignore.astype(np.uint8)} if ignore.any() else {})
+    } | ({} if ignore is None or not ignore.any() else {"ignore": ignore.astype(np.uint8)})
 
 
 def _images(boxes: Boxes, frames: Ids) -> list[dict[str, Any]]:

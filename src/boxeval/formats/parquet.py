@@ -99,17 +99,15 @@ class _File:
         return (min(ends), max(ends)) if ends else None
 
     def pieces(self, groups: range | None, threads: bool) -> Iterator[Piece]:
-        start = sum(
-            self.metadata.row_group(group).num_rows
-            for group in range(groups.start if groups else 0)
-        )
+        groups = groups or range(len(self.group_rows))
+        start = sum(self.group_rows[: groups.start])
         if not self.metadata.num_rows:
             columns = [pa.nulls(0, kind) for kind in self.schema().types]
             yield Piece(pa.table(columns, self.schema().names), partial(self.place, 0))
-        for batch in self.batches(None if groups is None else list(groups), threads):
+        for batch in self.batches(list(groups), threads):
             yield Piece(pa.Table.from_batches([batch]), partial(self.place, start))
             start += len(batch)
-        if start != self.metadata.num_rows:
+        if start != sum(self.group_rows[: groups.stop]):
             raise _damaged(self.path, _MISCOUNTED)
 
     def place(self, start: int, row: int) -> str:

@@ -93,14 +93,14 @@ def federated(groups: Groups, pairing: Pairing) -> Groups:
     negative = set(map(tuple, federation.negative.tolist()))
     not_exhaustive = set(map(tuple, federation.not_exhaustive.tolist()))
     kept: Groups = {}
-    for key, (annotations, predictions) in groups.items():
-        present = [box._replace(crowd=False) for box in annotations if box.size > 0]
+    for key, (truths, guesses) in groups.items():
+        present = [box._replace(crowd=False) for box in truths if box.size > 0]
         if present or key[1:] in negative:
             kept[key] = (
                 present,
                 [
                     box._replace(ignore=key[1:] in not_exhaustive)
-                    for box in predictions
+                    for box in guesses
                     if box.size > 0
                 ],
             )
@@ -122,29 +122,29 @@ def find_verdicts(
     pairing: Pairing, protocol: Protocol, settings: Settings
 ) -> tuple[Positions, Positions | None, list[NDArray[Any]], Positions, list[NDArray[np.uint64]]]:
     """The fields of `Verdicts` that follow `score`."""
-    truths, guesses = pairing.annotations, pairing.predictions
-    groups = group_boxes(truths, guesses)
-    rank = ranks(groups, len(guesses), protocol.federated) if protocol.max_predictions else None
+    annotated, predicted = pairing.annotations, pairing.predictions
+    groups = group_boxes(annotated, predicted)
+    rank = ranks(groups, len(predicted), protocol.federated) if protocol.max_predictions else None
     if protocol.federated:
         groups = federated(groups, pairing)
     place_of = {label: place for place, label in enumerate(pairing.classes.tolist())}
     exact = protocol.matching == "exact"
     passes = protocol.passes()
-    a_class, p_class = np.full(len(truths), -1, np.int32), np.full(len(guesses), -1, np.int32)
+    a_class, p_class = np.full(len(annotated), -1, np.int32), np.full(len(predicted), -1, np.int32)
     judged: list[NDArray[Any]] = [
-        np.zeros((len(guesses), 2), np.int16 if exact else np.uint64) for _ in passes
+        np.zeros((len(predicted), 2), np.int16 if exact else np.uint64) for _ in passes
     ]
-    counted = [np.zeros(len(truths), np.uint64) for _ in passes]
+    counted = [np.zeros(len(annotated), np.uint64) for _ in passes]
 
-    for (_, _, label), (annotations, predictions) in groups.items():
-        a_class[[box.row for box in annotations]] = place_of[label]
-        p_class[[box.row for box in predictions]] = place_of[label]
+    for (_, _, label), (truths, guesses) in groups.items():
+        a_class[[box.row for box in truths]] = place_of[label]
+        p_class[[box.row for box in guesses]] = place_of[label]
         if protocol.matching == "voc":
-            annotations = [with_last_pixel(box, truths.area is not None) for box in annotations]
-            predictions = [with_last_pixel(box, guesses.area is not None) for box in predictions]
+            truths = [with_last_pixel(box, annotated.area is not None) for box in truths]
+            guesses = [with_last_pixel(box, predicted.area is not None) for box in guesses]
         for number, chosen in enumerate(passes):
             for bit, (sizes, min_iou) in enumerate(chosen):
-                sized = within(sizes, annotations), within(sizes, predictions)
+                sized = within(sizes, truths), within(sizes, guesses)
                 if exact:
                     steps = steps_in_group(*sized, replace(settings, min_iou=min_iou))
                 else:

@@ -135,8 +135,8 @@ class Accumulator(Generic[Result]):
         extras = [
             f"keep_{name}=True" for name in ("per_frame", "matches") if getattr(keeping, name)
         ]
-        protocol = [] if task.protocol is None else [task.protocol.describe()]
-        return f"{type(self).__name__}({', '.join([*protocol, task.settings.describe(), *extras])})"
+        described = [part.describe() for part in (task.protocol, task.settings) if part is not None]
+        return f"{type(self).__name__}({', '.join(described + extras)})"
 
 
 class Evaluator(Accumulator[Evaluation]):

@@ -27,7 +27,7 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
     def require_throughout(name: str) -> None:
         if any(getattr(part, name) is None for part in parts):
             raise InputError(
-                f"{first.origin.path}: some rows have a {name.removesuffix('_ids')} and others have none"
+                f"{first.origin.path}: only some rows have a {name.removesuffix('_ids')}"
             )
 
     defaults: dict[str, Any] = {

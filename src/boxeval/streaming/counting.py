@@ -117,7 +117,7 @@ def count_columns(
 
 @dataclass(frozen=True, eq=False)
 class StreamedCounts:
-    """The `Breakdown` of a stream. The frames of `records` follow each other as `keys` lists them."""
+    """The `Breakdown` of a stream. `keys` lists the frames of `records`, in order."""
 
     totals: Totals
     book: ClassBook

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from boxeval import formats
-from boxeval.errors import InputError, require_count
+from boxeval.errors import InputError, ShardError, require_count
 from boxeval.evaluation import Evaluation
 from boxeval.formats import ReadOptions, Source
 from boxeval.formats.options import Location
@@ -21,7 +21,8 @@ from boxeval.protocols import Protocol
 from boxeval.streaming import shards
 from boxeval.streaming.shards import Shard
 from boxeval.streaming.tally import Keeping, Tally
-from boxeval.streaming.whole_frames import Batches, OutOfOrderError, by_bucket, in_frame_order
+from boxeval.streaming.whole_frames import Batches, OutOfOrderError, in_frame_order
+from boxeval.streaming.spilling import by_bucket
 from boxeval.task import Task
 
 if TYPE_CHECKING:
@@ -32,10 +33,6 @@ R = TypeVar("R")
 
 CHUNK_ROWS = 1 << 19
 _RESULT_ONLY = Keeping(may_repeat=False)
-
-
-class ShardError(RuntimeError):
-    """A shard failed for a reason other than its input, such as a lost worker."""
 
 
 @overload

@@ -69,7 +69,7 @@ def _ranks(words: Any, values: NDArray[Any]) -> NDArray[Any]:
     if words is None:
         return values
     order = sorted(range(len(words)), key=lambda place: (words[place] is not None, words[place]))
-    return np.argsort(order)[values]
+    return np.argsort(order).take(values)
 
 
 class Ledger:

@@ -58,7 +58,7 @@ def joined_verdicts(
     truths, guesses = [part.annotations for part in records], [part.predictions for part in records]
     if max(sum(table.rows for table in side) for side in (truths, guesses)) > MOST_ROWS:
         raise InputError(
-            f"average precision ranks at most {MOST_ROWS:,} boxes; raise min_score, or evaluate in parts"
+            f"AP ranks at most {MOST_ROWS:,} boxes; raise min_score, or evaluate in parts"
         )
     # The last entry leaves -1, which is no class, as it is.
     tables = [

@@ -16,10 +16,11 @@ from boxeval.analysis.alarms import false_alarms
 from boxeval.analysis.causes import error_causes
 from boxeval.analysis.comparison import evaluations
 from boxeval.analysis.footage import is_numbered
-from boxeval.analysis.results import Listing, outcomes_of, printable
+from boxeval.analysis.results import Listing, outcomes_of
 from boxeval.analysis.sweep import has_scores, sweep_of
 from boxeval.analysis.uncertainty import Intervals, intervals
 from boxeval.analysis.video import has_tracks, miss_runs, worst_frames
+from boxeval.display import printable
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
 from boxeval.formats.writing import replacing

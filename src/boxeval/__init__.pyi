@@ -1,0 +1,42 @@
+from . import coco as coco, reference as reference
+from .analysis.alarms import false_alarms as false_alarms
+from .analysis.causes import error_causes as error_causes
+from .analysis.comparison import compare as compare, disagreements as disagreements
+from .analysis.confusion import confusion_matrix as confusion_matrix
+from .analysis.ious import iou_distribution as iou_distribution
+from .analysis.results import show as show
+from .analysis.slicing import slices as slices
+from .analysis.uncertainty import intervals as intervals, paired_difference as paired_difference
+from .analysis.video import (
+    miss_runs as miss_runs,
+    timeline as timeline,
+    worst_frames as worst_frames,
+)
+from .boxes import Boxes as Boxes
+from .curves import (
+    Curve as Curve,
+    OperatingPoint as OperatingPoint,
+    average_precision as average_precision,
+    pr_curve as pr_curve,
+)
+from .errors import InputError as InputError, ShardError as ShardError
+from .evaluation import Evaluation as Evaluation, evaluate as evaluate
+from .formats import ReadOptions as ReadOptions, read as read
+from .geometry import (
+    box_area as box_area,
+    box_iou as box_iou,
+    intersection_area as intersection_area,
+    linear_sum_assignment as linear_sum_assignment,
+    pairwise_iou as pairwise_iou,
+    union_area as union_area,
+)
+from .matching import Match as Match, match as match
+from .mean_ap import (
+    MeanAveragePrecision as MeanAveragePrecision,
+    mean_average_precision as mean_average_precision,
+)
+from .protocols import Protocol as Protocol
+from .regions import Region as Region
+from .streaming.accumulators import Evaluator as Evaluator, MapEvaluator as MapEvaluator
+from .streaming.files import evaluate_files as evaluate_files
+from .verification import Mismatch as Mismatch, Verification as Verification, verify as verify

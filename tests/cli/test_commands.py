@@ -1,0 +1,116 @@
+"""`evaluate`, `map` and `verify`, and what all commands share."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from boxeval import _core, evaluate, mean_average_precision, pr_curve, read
+from boxeval.cli import COMMANDS, running
+from scenes import write_json
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CLIP = EXAMPLES / "clip/gt", EXAMPLES / "clip/pred"
+COCO = EXAMPLES / "coco/annotations.json", EXAMPLES / "coco/predictions.json"
+
+
+def test_basketball(run, data):
+    sides = data / "basketball/gt", data / "basketball/pred"
+    assert "44068 19490 1136" in " ".join(run("evaluate", *sides, "--frame-offset", 1).split())
+    assert "--frame-offset 1" in run("evaluate", *sides, status=2)
+    assert run("verify", *sides, "--frame-offset=1").startswith("ok: 7534 frames")
+
+
+@pytest.mark.parametrize("sides", [CLIP, COCO])
+def test_evaluate_as_json(run, sides):
+    printed = json.loads(run("evaluate", *sides, "--rule", "gated", "--min-iou", 0.6, "--json"))
+    boxes, settings = [read(side) for side in sides], {"rule": "gated", "min_iou": 0.6}
+    plain = mean_average_precision(*boxes, protocol="plain", **settings)
+    assert printed.pop("ap") == plain.map
+    assert printed.pop("best_f1") == pr_curve(*boxes, **settings).best_f1.to_dict()
+    assert [row.pop("ap") for row in printed["per_class"]] == plain.per_class["ap"].to_pylist()
+    assert printed == evaluate(*boxes, **settings).to_dict()
+
+
+def test_the_printed_threshold_gives_the_printed_counts(run):
+    lines = run("evaluate", *COCO).splitlines()
+    score, tp, *_ = lines[lines.index("Best F1") + 2].split()
+    assert json.loads(run("evaluate", *COCO, "--min-score", score, "--json"))["tp"] == int(tp)
+
+
+@pytest.mark.parametrize(
+    ("options", "keywords"),
+    [
+        ([], {}),
+        (["--protocol=voc07", "--class-agnostic"], {"protocol": "voc07", "class_agnostic": True}),
+        (
+            ["--min-iou=0.3", "--min-iou=0.6", "--max-predictions=0", "--area-ranges=tiny=0:900"],
+            {"min_iou": [0.3, 0.6], "max_predictions": None, "area_ranges": {"tiny": (0, 900)}},
+        ),
+    ],
+)
+def test_map(run, options, keywords):
+    expected = mean_average_precision(*map(read, COCO), **keywords)
+    assert json.loads(run("map", *COCO, *options, "--json")) == expected.to_dict()
+    assert f"{expected.map:.4f}" in run("map", *COCO, *options)
+
+
+@pytest.mark.parametrize("command", [["evaluate", "--ap"], ["map"]])
+def test_large_inputs_are_streamed_to_the_same_result(run, monkeypatch, command):
+    expected = run(*command, *CLIP, "--json")
+    monkeypatch.setattr(running, "LARGEST_IN_MEMORY", 0)
+    assert run(*command, *CLIP, "--json") == expected
+    assert "streamed" in run("evaluate", *CLIP)
+
+
+def test_a_failed_verify(run, monkeypatch):
+    def nothing_matches(frames, annotations, predictions, *_):
+        rows = len(predictions.coordinates)
+        return np.full(rows, -1, np.int32), 0, rows, len(annotations.coordinates), 0
+
+    monkeypatch.setattr(_core, "match_frames", nothing_matches)
+    assert run("verify", *CLIP, "--sample=3", status=1).startswith("FAILED: 3 frames")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "COMMAND"),
+        (["evaluate", CLIP[0]], "PREDICTIONS"),
+        (["evaluate", CLIP[0], "missing"], "missing"),
+        (["evaluate", *COCO[::-1]], "swapped"),
+        (["evaluate", *CLIP, "--min-iou=half"], "--min-iou"),
+        (["evaluate", *CLIP, "--rule=best"], "rule: got 'best'"),
+        (["evaluate", *CLIP, "--margin=1"], "--region"),
+        (["map", *COCO, "--area-ranges=big"], "NAME=SMALLEST:LARGEST"),
+        (["verify", *CLIP, "--seed=-1"], "at least 0"),
+    ],
+)
+def test_bad_input_gets_one_message(run, arguments, message):
+    (line,) = run(*arguments, status=2).splitlines()
+    assert message in line
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help(run, command):
+    assert command in run("--help")
+    assert "--frame-offset" in run(command, "--help")
+
+
+def test_names_stay_text(run, tmp_path):
+    record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}
+    dataset = {"categories": [{"id": 1, "name": "[red]\x1b[2J\n"}], "annotations": [record]}
+    assert r"[red]\x1b[2J\n" in run("map", *write_json(tmp_path, dataset, []))
+
+
+def test_ctrl_c_ends_a_run_without_a_traceback(tmp_path):
+    os.mkfifo(waiting := tmp_path / "court.json")
+    command = [sys.executable, "-m", "boxeval", "evaluate", *CLIP, "--region", waiting]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, waiting.open("w"):
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("interrupted\n", 130)
