@@ -3,8 +3,7 @@ import math
 import numpy as np
 import pytest
 import scipy.optimize
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scenes import grid_boxes, iou_matrix, real_boxes
 
 from boxeval import (

@@ -139,12 +139,10 @@ def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
         if differs[rows].any():
             kept = [box for box in predictions if theirs.partner[box.row] != _core.DROPPED]
             same_kept = len(kept) == np.count_nonzero(ours.partner[rows] != _core.DROPPED)
-            tied = (
-                same_kept
-                and settings.rule != "greedy"
-                and _is_tie(ours, truths, kept, settings)
-            )
-            found = [(each.partner[rows].tolist(), each.iou[rows].tolist()) for each in (ours, theirs)]
+            tied = same_kept and settings.rule != "greedy" and _is_tie(ours, truths, kept, settings)
+            found = [
+                (each.partner[rows].tolist(), each.iou[rows].tolist()) for each in (ours, theirs)
+            ]
             yield key, TIE if tied else _difference("partners and IoUs", *found)
 
 

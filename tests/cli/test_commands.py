@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scenes import write_json
 
 from boxeval import _core, evaluate, mean_average_precision, pr_curve, read
 from boxeval.cli import COMMANDS, running
-from scenes import write_json
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLIP = EXAMPLES / "clip/gt", EXAMPLES / "clip/pred"

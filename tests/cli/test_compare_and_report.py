@@ -4,13 +4,9 @@ from pathlib import Path
 import pytest
 
 from boxeval import Region, evaluate, read
-from boxeval.cli import main
 
 CLIP = Path(__file__).parents[2] / "examples" / "clip"
 SIDES, COURT = [CLIP / "gt", CLIP / "pred"], ["--region", CLIP / "court.json"]
-
-
-
 
 
 def counts(**settings):

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from boxeval import read
-from boxeval.cli import main
 
 
 @pytest.mark.parametrize(

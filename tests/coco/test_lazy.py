@@ -13,8 +13,7 @@ from coco.patterns import finish, indexed, plain, run
 from coco.scenes import OURS, THEIRS, agree, assert_same, assert_same_figures, save, scene
 
 from boxeval import InputError
-from boxeval.coco import files as reading
-from boxeval.coco import sources
+from boxeval.coco import files as reading, sources
 
 DATASET, RESULTS = scene(21, images=20)
 COPIERS = [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]

@@ -7,11 +7,13 @@ from boxeval.arrays import Flags, Floats, Integers, Positions, Reals
 from boxeval.matching import Match
 from boxeval.pairing import Side
 
-from . import adapters as adapters
-from . import analysis as analysis
-from . import batches as batches
-from . import coco_json as coco_json
-from . import dropin as dropin
+from . import (
+    adapters as adapters,
+    analysis as analysis,
+    batches as batches,
+    coco_json as coco_json,
+    dropin as dropin,
+)
 
 LARGEST_COORDINATE: float
 

@@ -98,11 +98,7 @@ def federated(groups: Groups, pairing: Pairing) -> Groups:
         if present or key[1:] in negative:
             kept[key] = (
                 present,
-                [
-                    box._replace(ignore=key[1:] in not_exhaustive)
-                    for box in guesses
-                    if box.size > 0
-                ],
+                [box._replace(ignore=key[1:] in not_exhaustive) for box in guesses if box.size > 0],
             )
     return kept
 

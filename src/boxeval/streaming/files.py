@@ -20,9 +20,9 @@ from boxeval.progress import Report, progress, report_nothing
 from boxeval.protocols import Protocol
 from boxeval.streaming import shards
 from boxeval.streaming.shards import Shard
+from boxeval.streaming.spilling import by_bucket
 from boxeval.streaming.tally import Keeping, Tally
 from boxeval.streaming.whole_frames import Batches, OutOfOrderError, in_frame_order
-from boxeval.streaming.spilling import by_bucket
 from boxeval.task import Task
 
 if TYPE_CHECKING:

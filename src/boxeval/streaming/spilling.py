@@ -37,7 +37,9 @@ class _Spilled:
             try:
                 self._deal(chunk, _bucket_of(chunk, by_sequence))
             except OSError as error:
-                raise _out_of_order(chunk, f"in {tempfile.gettempdir()}: {error.strerror}") from None
+                raise _out_of_order(
+                    chunk, f"in {tempfile.gettempdir()}: {error.strerror}"
+                ) from None
 
     def _deal(self, chunk: Boxes, bucket: NDArray[np.uint8]) -> None:
         counts = np.bincount(bucket, minlength=_BUCKETS)

@@ -1,23 +1,16 @@
-"""Regroups two streams of chunks that are in frame order into batches in which every frame is whole."""
+"""Regroups two streams of chunks in frame order into batches in which every frame is whole."""
 
 from __future__ import annotations
 
-import pickle
-import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from boxeval import _core
 from boxeval.arrays import Flags, Integers
 from boxeval.boxes import Boxes
-from boxeval.errors import InputError
-from boxeval.ids import Id, Ids
-from boxeval.joining import image_stem
+from boxeval.ids import Id
 from boxeval.streaming.buffers import concatenate
 
 Chunks: TypeAlias = Iterable[Boxes]
@@ -120,5 +113,3 @@ def in_frame_order(annotations: Chunks, predictions: Chunks, rows: int) -> Batch
 def _split(boxes: Boxes, first: Flags) -> tuple[Boxes, Boxes]:
     count = int(np.count_nonzero(first))
     return (boxes[:count], boxes[count:]) if first[:count].all() else (boxes[first], boxes[~first])
-
-
