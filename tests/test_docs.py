@@ -1,0 +1,59 @@
+"""Runs the examples in the README, the docs and the docstrings."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import boxeval
+from boxeval.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    if "import torch" in page.read_text():
+        pytest.importorskip("torch", reason="this page's examples need PyTorch")
+    namespace = {}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+            continue
+        for arguments in re.findall(r"(?:^|&& )boxeval (.*)", code, re.MULTILINE):
+            with pytest.raises(SystemExit, match=r"^0$"):
+                main(shlex.split(arguments))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings]
+
+
+def test_the_api_page_lists_every_public_name():
+    text = (ROOT / "docs/api.md").read_text()
+    assert [name for name in boxeval.__all__ if f"`{name}`" not in text] == []
+
+
+def test_docstrings():
+    names = [module.name for module in pkgutil.walk_packages(boxeval.__path__, "boxeval.")]
+    results = [doctest.testmod(importlib.import_module(name)) for name in names if "._" not in name]
+    assert sum(result.attempted for result in results) > 10
+    assert sum(result.failed for result in results) == 0
