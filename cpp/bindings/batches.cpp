@@ -23,8 +23,11 @@ nb::object iou_sums(nb::handle ious, nb::handle frame_of, std::size_t frames) {
     const double* values = optional_column<double>(ious, groups.size());
     NewArray<std::uint64_t> halves(frames, 2);
     auto* sums = new (halves.data) IouSum[frames];
-    for (std::size_t row = 0; row < groups.size(); ++row) {
-        if (std::size_t(groups[row]) < frames) sums[groups[row]].add(values[row]);
+    for (std::size_t begin = 0, end = 0; begin < groups.size(); begin = end) {
+        const auto frame = std::size_t(groups[begin]);
+        for (++end; end < groups.size() && groups[end] == groups[begin];) ++end;
+        if (frame < frames)
+            kernels().add_ious(values + begin, end - begin, any_overlap, sums[frame]);
     }
     return halves.object;
 }

@@ -88,7 +88,7 @@ void register_evaluation(nb::module_& module) {
     module.attr("FALSE_POSITIVE") = false_positive;
     module.attr("EXCUSED") = excused_prediction;
     module.attr("DROPPED") = dropped_prediction;
-    module.attr("IOU_FRACTION_BITS") = IouSum::fraction_bits;
+    module.attr("IOU_FRACTION_BITS") = iou_fraction_bits;
     define(module, "match_frames", match_all);
     define(module, "partner_ious", ious_of);
     define(module, "count_groups", count_groups);

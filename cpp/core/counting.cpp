@@ -31,19 +31,17 @@ class alignas(64) Counter {
         const double* iou = matcher_.iou();
         const std::int64_t* prediction = matcher_.prediction();
         const Rows annotation_rows = run.annotation_rows;
-        std::size_t tp = 0;
-        IouSum sum = totals.iou;
         for (std::size_t a = 0; a < annotation_rows.count; ++a) {
             const std::size_t accepted = iou[a] >= min_iou;
             partner[count + ((prediction[a] - count) & -accepted)] =
                 Row(row_at(annotation_rows, a));
-            sum.add(iou[a] * double(accepted));
-            tp += accepted;
         }
-        totals.iou = sum;
+        const std::size_t tp = kernels().add_ious(iou, annotation_rows.count, min_iou, totals.iou);
         totals.tp += tp;
         totals.fn += annotation_rows.count - flagged - tp;
-        totals.fp += std::count(partner, partner + count, false_positive);
+        const bool all_are_judged = !excuses_.excused() && !data_.predictions.dropped;
+        totals.fp +=
+            all_are_judged ? count - tp : std::count(partner, partner + count, false_positive);
         scatter(partner, run.prediction_rows, partner_);
     }
 

@@ -88,6 +88,8 @@ std::vector<Worker> process_runs(const DataSet& data, const Arguments&... argume
                 a_rows,
                 p_rows,
                 &stage.annotations};
+            fetch_following(data.annotations, a_rows);
+            fetch_following(data.predictions, p_rows);
             try {
                 workers[worker].process(run);
             } catch (

@@ -1,10 +1,22 @@
 #include "core/excuses.hpp"
 
 namespace boxeval {
+namespace {
+
+bool may_have_flag(const bool* flags, const Rows& rows) {
+    if (!flags || rows.listed) return flags != nullptr;
+    unsigned char any = 0;
+    for (std::size_t i = 0; i < rows.count; ++i)
+        any |= reinterpret_cast<const unsigned char*>(flags)[rows.first + i];
+    return any != 0;
+}
+
+}  // namespace
 
 std::size_t Excuses::apply(const DataSet& data, const StagedRun& run, double min_iou) {
     const Columns& annotations = data.annotations;
-    any_ = annotations.ignore || annotations.crowd || data.predictions.ignore;
+    any_ = data.predictions.ignore || may_have_flag(annotations.ignore, run.annotation_rows) ||
+           may_have_flag(annotations.crowd, run.annotation_rows);
     if (!any_) return 0;
     std::uint8_t* excused = at_least(excused_, run.predictions.size + 1);
     std::fill_n(excused, run.predictions.size, 0);

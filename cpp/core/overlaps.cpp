@@ -20,7 +20,7 @@ void check_size(std::size_t pairs) {
 
 void Overlaps::make_room(std::size_t edges) {
     at_least(columns_, edges + lane_padding);
-    at_least(weights_, edges + lane_padding);
+    at_least(weights_, edges + 2 * lane_padding);
 }
 
 bool Overlaps::plan(const Lanes& rows, const Lanes& columns, double floor) {
@@ -74,6 +74,11 @@ void Overlaps::try_candidates(const Lanes& rows, const Lanes& columns, double fl
     }
     for (std::size_t i = 0, end = 0; i < rows.size; ++i)
         ends[i] = end = std::max<std::size_t>(end, ends[i]);
+}
+
+const std::uint32_t* Overlaps::heaviest(std::size_t rows) {
+    kernels().heaviest_edges(starts_.data(), weights_.data(), rows, at_least(heaviest_, rows));
+    return heaviest_.data();
 }
 
 void Overlaps::assign(const double* matrix, std::size_t rows, std::size_t columns, double floor) {

@@ -35,6 +35,9 @@ class Overlaps {
     // Takes the weights of a row-major matrix instead. Here `floor` may be anything.
     void assign(const double* matrix, std::size_t rows, std::size_t columns, double floor);
 
+    // For each row that has edges, the first of the greatest weight.
+    const std::uint32_t* heaviest(std::size_t rows);
+
     std::size_t begin(std::size_t row) const { return starts_[row]; }
     std::size_t end(std::size_t row) const { return starts_[row + 1]; }
     Row column(std::size_t edge) const { return columns_[edge]; }
@@ -48,7 +51,7 @@ class Overlaps {
     BoxIndex index_;
     bool use_index_ = false;
     std::size_t candidates_ = 0;
-    Buffer<std::uint32_t> starts_;
+    Buffer<std::uint32_t> starts_, heaviest_;
     Buffer<Row> rows_, columns_;
     Buffer<double> weights_;
 };

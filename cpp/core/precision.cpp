@@ -1,7 +1,7 @@
 #include "core/precision.hpp"
 
 #include <bit>
-#include <cmath>
+#include <cstring>
 
 #include "core/sorting.hpp"
 
@@ -29,65 +29,68 @@ void transpose_bits(Verdict (&rows)[64]) {
     for (std::size_t i = 0; i < 64; ++i) rows[i] = {words[i][0], words[i][1]};
 }
 
-// The ranked predictions as bit maps: one pair for each setting, and one for each cap.
-struct BitMaps {
-    std::size_t words;
+// One class's ranked predictions as bit maps: a pair for each setting, and one for each cap.
+struct alignas(64) BitMaps {
+    std::size_t words = 0;
     Buffer<Verdict> by_setting;
     Buffer<Word> under_cap;
 };
 
-BitMaps map_bits(const Ranking& ranking, const PrecisionQuery& query,
-                 std::span<const std::int64_t> caps, int threads) {
+Word ranks_below(const Row (&ranks)[64], std::int64_t cap) {
+    const auto limit = Row(std::clamp<std::int64_t>(cap, 0, std::numeric_limits<Row>::max()));
+    std::uint8_t flags[64];
+    for (std::size_t i = 0; i < 64; ++i) flags[i] = ranks[i] < limit;
+    Word bits = 0;
+    for (std::size_t byte = 0; byte < 8; ++byte) {
+        Word eight;
+        std::memcpy(&eight, flags + 8 * byte, 8);
+        bits |= (eight * 0x0102040810204080 >> 56) << 8 * byte;  // Gathers each byte's low bit.
+    }
+    return bits;
+}
+
+void map_bits(std::span<const Row> rows, const PrecisionQuery& query,
+              std::span<const std::int64_t> caps, BitMaps& maps, int threads) {
     constexpr std::size_t fetch_ahead = 32;
-    const std::size_t count = ranking.rows.size(), words = (count + 63) / 64;
-    BitMaps maps{words, Buffer<Verdict>(words * query.settings), Buffer<Word>(words * caps.size())};
+    const std::size_t words = maps.words = (rows.size() + 63) / 64;
+    Verdict* by_setting = at_least(maps.by_setting, words * query.settings);
+    Word* under_cap = at_least(maps.under_cap, words * caps.size());
     Pieces{words, 512}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
         for (std::size_t word = begin; word < end; ++word) {
-            Verdict block[64] = {};
+            const std::size_t first = 64 * word,
+                              length = std::min<std::size_t>(64, rows.size() - first);
+            Verdict block[64];
             Row ranks[64] = {};
-            const std::size_t first = 64 * word, length = std::min<std::size_t>(64, count - first);
+            std::fill(block + length, block + 64, Verdict{0, 0});
+            std::fill(ranks + length, ranks + 64, std::numeric_limits<Row>::max());
             for (std::size_t i = 0; i < length; ++i) {
-                const Row later = ranking.rows[std::min(first + i + fetch_ahead, count - 1)];
+                const Row row = rows[first + i],
+                          later = rows[std::min(first + i + fetch_ahead, rows.size() - 1)];
                 __builtin_prefetch(&query.verdicts[later]);
-                block[i] = query.verdicts[ranking.rows[first + i]];
+                block[i] = query.verdicts[row];
                 if (!query.rank) continue;
                 __builtin_prefetch(query.rank + later);
-                ranks[i] = query.rank[ranking.rows[first + i]];
+                ranks[i] = query.rank[row];
             }
             transpose_bits(block);
             for (std::size_t s = 0; s < query.settings; ++s)
-                maps.by_setting[s * words + word] = block[s];
-            for (std::size_t c = 0; c < caps.size(); ++c) {
-                Word bits = 0;
-                for (std::size_t i = 64; i-- > 0;) bits = bits << 1 | Word{ranks[i] < caps[c]};
-                maps.under_cap[c * words + word] = bits;
-            }
+                by_setting[s * words + word] = block[s];
+            for (std::size_t c = 0; c < caps.size(); ++c)
+                under_cap[c * words + word] = ranks_below(ranks, caps[c]);
         }
     });
-    return maps;
 }
 
 // One class's predictions under one setting and cap.
 struct Stretch {
     const Verdict* verdicts;
-    const Word* under_cap;
-    std::size_t begin, end;
-
-    std::size_t first_word() const { return begin / 64; }
-    std::size_t end_word() const { return begin == end ? first_word() : (end + 63) / 64; }
-
-    Word members(std::size_t word) const {
-        Word bits = under_cap[word];
-        if (word == begin / 64) bits &= ~Word{0} << begin % 64;
-        if (word == end / 64) bits &= ~(~Word{0} << end % 64);
-        return bits;
-    }
+    const Word* members;
+    std::size_t words;
 
     std::int64_t count(Settings Verdict::* kind) const {
         std::int64_t total = 0;
-        for (std::size_t word = first_word(); word < end_word(); ++word) {
-            total += std::popcount(verdicts[word].*kind & members(word));
-        }
+        for (std::size_t word = 0; word < words; ++word)
+            total += std::popcount(verdicts[word].*kind & members[word]);
         return total;
     }
 };
@@ -112,8 +115,8 @@ void sample(const Stretch& stretch, std::span<const std::int64_t> needed, double
     for (; open > 0 && needed[open - 1] > tp; --open)
         precision[open - 1] = 0, position[open - 1] = -1;
     double best = 0;
-    for (std::size_t word = stretch.end_word(); word-- > stretch.first_word();) {
-        const Word members = stretch.members(word), misses = stretch.verdicts[word].fp & members;
+    for (std::size_t word = stretch.words; word-- > 0;) {
+        const Word members = stretch.members[word], misses = stretch.verdicts[word].fp & members;
         Word hits = stretch.verdicts[word].tp & members;
         if (members) first = std::int64_t(64 * word) + std::countr_zero(members);
         fp -= std::popcount(misses);
@@ -132,6 +135,53 @@ void sample(const Stretch& stretch, std::span<const std::int64_t> needed, double
         tp = before;
     }
     for (; open > 0; --open) precision[open - 1] = best, position[open - 1] = first;
+}
+
+// Fills the tables' entries for the class at `place` in `query.classes`.
+void sample_class(const Ranking& ranking, const PrecisionQuery& query,
+                  const PrecisionTables& tables, std::span<const std::int64_t> caps,
+                  std::size_t place, BitMaps& maps, int threads) {
+    const std::size_t k = query.classes[place], recalls = query.recalls.size();
+    const std::span<const Row> rows(ranking.rows.data() + ranking.starts[k],
+                                    ranking.rows.data() + ranking.starts[k + 1]);
+    map_bits(rows, query, caps, maps, threads);
+
+    const Pieces tasks{query.settings, threads == 1 ? query.settings + 1 : 1};
+    tasks.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+        std::vector<std::int64_t> needed(recalls), position(recalls);
+        std::int64_t needed_of = 0;
+        for (std::size_t s = begin; s < end; ++s) {
+            const std::size_t cell = place * query.settings + s;
+            const auto stretch = [&](std::int64_t cap) {
+                const std::size_t c = std::ranges::find(caps, cap) - caps.begin();
+                return Stretch{maps.by_setting.data() + s * maps.words,
+                               maps.under_cap.data() + c * maps.words, maps.words};
+            };
+            for (std::size_t c = 0; c < query.caps.size(); ++c) {
+                tables.tp[cell * query.caps.size() + c] =
+                    stretch(query.caps[c]).count(&Verdict::tp);
+            }
+            const std::int64_t annotations = query.annotations[cell];
+            if (annotations > 0 && annotations != std::exchange(needed_of, annotations)) {
+                for (std::size_t r = 0; r < recalls; ++r)
+                    needed[r] = needed_for(query.recalls[r], annotations);
+            }
+            for (std::size_t c = 0; c < query.sampled_caps.size(); ++c) {
+                const std::size_t first = (cell * query.sampled_caps.size() + c) * recalls;
+                if (annotations <= 0) {
+                    std::fill_n(tables.precision + first, recalls, -1.0);
+                    if (tables.score) std::fill_n(tables.score + first, recalls, -1.0);
+                    continue;
+                }
+                sample(stretch(query.sampled_caps[c]), needed, tables.precision + first,
+                       position.data());
+                for (std::size_t r = 0; tables.score && r < recalls; ++r) {
+                    tables.score[first + r] =
+                        position[r] < 0 ? 0 : value_at(query.score, rows[position[r]]);
+                }
+            }
+        }
+    });
 }
 
 }  // namespace
@@ -169,45 +219,27 @@ void count_annotations(std::span<const Settings> counts, const Row* class_of, st
 void sample_precision(const Ranking& ranking, const PrecisionQuery& query,
                       const PrecisionTables& tables, int threads) {
     std::vector<std::int64_t> caps(query.caps.begin(), query.caps.end());
-    caps.insert(caps.end(), query.sampled_caps.begin(), query.sampled_caps.end());
-    const BitMaps maps = map_bits(ranking, query, caps, threads);
-    const std::size_t recalls = query.recalls.size(), cells = query.classes.size() * query.settings;
-    const std::size_t work = ranking.rows.size() + cells * recalls / 8;
+    for (const std::int64_t cap : query.sampled_caps) {
+        if (std::ranges::find(caps, cap) == caps.end()) caps.push_back(cap);
+    }
+    const std::size_t classes = query.classes.size();
+    const bool is_small = ranking.rows.size() + classes * query.settings * 12 < 16384;
+    const int workers = is_small ? 1 : worker_count(classes * query.settings, threads);
+    std::vector<BitMaps> maps(workers);
 
-    const Pieces tasks{cells, work < 16384 ? cells + 1 : cells / 256 + 1};
-    tasks.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
-        std::vector<std::int64_t> needed(recalls), position(recalls);
-        std::int64_t needed_of = 0;
-        for (std::size_t cell = begin; cell < end; ++cell) {
-            const std::size_t k = query.classes[cell / query.settings], s = cell % query.settings;
-            const auto stretch = [&](std::size_t cap) {
-                return Stretch{maps.by_setting.data() + s * maps.words,
-                               maps.under_cap.data() + cap * maps.words,
-                               std::size_t(ranking.starts[k]), std::size_t(ranking.starts[k + 1])};
-            };
-            for (std::size_t c = 0; c < query.caps.size(); ++c) {
-                tables.tp[cell * query.caps.size() + c] = stretch(c).count(&Verdict::tp);
-            }
-            const std::int64_t annotations = query.annotations[cell];
-            if (annotations > 0 && annotations != std::exchange(needed_of, annotations)) {
-                for (std::size_t r = 0; r < recalls; ++r)
-                    needed[r] = needed_for(query.recalls[r], annotations);
-            }
-            for (std::size_t c = 0; c < query.sampled_caps.size(); ++c) {
-                const std::size_t first = (cell * query.sampled_caps.size() + c) * recalls;
-                if (annotations <= 0) {
-                    std::fill_n(tables.precision + first, recalls, -1.0);
-                    if (tables.score) std::fill_n(tables.score + first, recalls, -1.0);
-                    continue;
-                }
-                sample(stretch(query.caps.size() + c), needed, tables.precision + first,
-                       position.data());
-                for (std::size_t r = 0; tables.score && r < recalls; ++r) {
-                    tables.score[first + r] =
-                        position[r] < 0 ? 0 : value_at(query.score, ranking.rows[position[r]]);
-                }
-            }
+    // A class too large to be one worker's task is shared between them all.
+    std::vector<std::size_t> lesser;
+    for (std::size_t place = 0; place < classes; ++place) {
+        const std::size_t k = query.classes[place],
+                          size = ranking.starts[k + 1] - ranking.starts[k];
+        if (size > 65536 && 2 * size * workers > ranking.rows.size()) {
+            sample_class(ranking, query, tables, caps, place, maps[0], workers);
+        } else {
+            lesser.push_back(place);
         }
+    }
+    parallel_for(lesser.size(), workers, [&](std::size_t task, int worker) {
+        sample_class(ranking, query, tables, caps, lesser[task], maps[worker], 1);
     });
 }
 

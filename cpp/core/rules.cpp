@@ -43,9 +43,11 @@ void Matcher::match_frame(const FrameRun& run, std::size_t number, const Rule& r
 void Matcher::assign(const Frame& frame, double floor) {
     if (edges_.plan(frame.annotations, frame.predictions, floor)) return assign_dense(frame, floor);
     edges_.collect(frame.annotations, frame.predictions, floor);
+    const std::uint32_t* heaviest = edges_.heaviest(frame.annotations.size);
     sparse_.reset(frame.annotations.size, frame.predictions.size);
     for (std::size_t a = 0; a < frame.annotations.size; ++a) {
         if (a % 256 == 255) checkpoint();
+        if (sparse_.take_if_free(edges_, Row(a), heaviest[a])) continue;
         sparse_.add_row(edges_, Row(a), [](const SparseSolver::Change&) {});
     }
     for (std::size_t a = 0; a < frame.annotations.size; ++a) {

@@ -34,7 +34,7 @@ class alignas(64) BucketSorter {
         }
         if (low == high) return;
 
-        const int bits = std::min<int>(most_digit_bits, std::bit_width(count));
+        const int bits = std::min<int>(most_digit_bits, std::bit_width(count) + 1);
         const int shift = std::max(0, int(std::bit_width(high - low)) - bits);
         const std::size_t digits = ((high - low) >> shift) + 1;
         std::array<Row, std::size_t{1} << most_digit_bits> next;

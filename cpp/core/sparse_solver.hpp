@@ -50,6 +50,16 @@ class SparseSolver {
         }
     }
 
+    // `add_row`'s result for a row whose heaviest edge leads to a free column; else false.
+    bool take_if_free(const Overlaps& edges, Row row, std::size_t heaviest) {
+        if (heaviest == edges.end(row)) return true;
+        Column& column = columns_[edges.column(heaviest)];
+        if (column.row >= 0) return false;
+        column.row = row;
+        pairs_[row] = {edges.column(heaviest), edges.weight(heaviest)};
+        return true;
+    }
+
     // -1 and 0 for an unmatched row.
     Row column_of(std::size_t row) const { return pairs_[row].column; }
     double weight_of(std::size_t row) const { return pairs_[row].weight; }

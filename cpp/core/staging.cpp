@@ -5,6 +5,17 @@
 
 namespace boxeval {
 
+void fetch_following(const Columns& columns, const Rows& rows) {
+    if (rows.listed || !columns.coordinates.values.data) return;
+    constexpr std::size_t cache_line = 64, most_rows = 256;
+    const std::size_t row_bytes = columns.coordinates.values.single ? 16 : 32;
+    const std::size_t first = rows.first + rows.count;
+    const std::size_t end = std::min(columns.size, first + std::min(rows.count, most_rows));
+    const auto* bytes = static_cast<const char*>(columns.coordinates.values.data);
+    for (std::size_t at = first * row_bytes; at < end * row_bytes; at += cache_line)
+        __builtin_prefetch(bytes + at, 0, 2);
+}
+
 void Stage::reserve(std::size_t count) {
     if (count + lane_padding <= capacity_) return;
     // An odd number of cache lines, so that the fields do not compete for the same cache sets.

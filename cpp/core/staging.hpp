@@ -58,6 +58,9 @@ inline bool is_set(const bool* flags, std::size_t row) {
     return flags != nullptr && reinterpret_cast<const unsigned char*>(flags)[row] != 0;
 }
 
+// Asks for the boxes after these rows, so that they arrive while these are being matched.
+void fetch_following(const Columns& columns, const Rows& rows);
+
 // A worker's private float64 copy of a few rows, small enough to stay in cache.
 class Stage {
   public:

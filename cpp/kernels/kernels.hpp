@@ -92,6 +92,14 @@ struct NearestColumn {
     double priority;
 };
 
+// IoUs are added in fixed point, so that the sum does not depend on the order of its terms.
+constexpr int iou_fraction_bits = 60;
+
+// The sum is (high * 2^32 + low) / 2^iou_fraction_bits.
+struct IouSum {
+    std::uint64_t high = 0, low = 0;
+};
+
 struct Kernels {
     const char* name;
     std::size_t width;
@@ -102,6 +110,8 @@ struct Kernels {
     bool (*all_within)(const Reals&, std::size_t begin, std::size_t end, double low, double high);
     void (*widen_range)(const std::int64_t*, std::size_t count, std::int64_t& low,
                         std::int64_t& high);
+    // Adds the IoUs of at least `min_iou`, and returns their number.
+    std::size_t (*add_ious)(const double* ious, std::size_t count, double min_iou, IouSum&);
     // Writes each row in [begin, end) that differs from the one before; `second` may be null.
     std::size_t (*find_changes)(const std::int64_t* first, const std::int64_t* second,
                                 std::size_t begin, std::size_t end, Row* changes);
@@ -118,6 +128,9 @@ struct Kernels {
     // One that reaches `floor` with none gets the number of predictions, and 0.
     void (*favourites)(const FrameRun&, double floor, bool by_score, std::int64_t* prediction,
                        double* iou);
+    // Each row's first edge of the greatest weight, or its start if it has none.
+    void (*heaviest_edges)(const std::uint32_t* starts, const double* weights, std::size_t rows,
+                           std::uint32_t* heaviest);
     // How many of the same label come before each, by falling score and then position.
     void (*count_ranks)(const double* score, const std::int64_t* label, std::size_t count,
                         std::int64_t* rank);

@@ -121,6 +121,24 @@ void widen_range(const std::int64_t* values, std::size_t count, std::int64_t& lo
     low = least, high = most;
 }
 
+std::size_t add_ious(const double* ious, std::size_t count, double min_iou, IouSum& sum) {
+    constexpr auto scale = double(std::uint64_t{1} << iou_fraction_bits);
+    Integers high{}, low{}, accepted{};
+    for (std::size_t i = 0; i < count; i += width) {
+        const Doubles values = load_first(ious + i, count - i < width ? count - i : width);
+        // Rounding can take an IoU past 1, and a column changed since its check can take it
+        // anywhere.
+        const Doubles kept = values >= min_iou ? min(values, splat(4.0)) : Doubles{};
+        const auto fixed = __builtin_convertvector(kept * scale, Integers);
+        high += fixed >> 32;
+        low += fixed & 0xffffffff;
+        accepted -= values >= min_iou;
+    }
+    sum.high += total(high);
+    sum.low += total(low);
+    return total(accepted);
+}
+
 std::size_t find_changes(const std::int64_t* first, const std::int64_t* second, std::size_t begin,
                          std::size_t end, Row* changes) {
     std::size_t count = 0, row = begin;
@@ -146,6 +164,7 @@ void add_scans(Kernels& table) {
     table.survey_boxes = survey_boxes;
     table.all_within = all_within;
     table.widen_range = widen_range;
+    table.add_ious = add_ious;
     table.find_changes = find_changes;
 }
 

@@ -1,4 +1,4 @@
-// Inner loops of the dense solver and of ordering a frame by score.
+// Inner loops of the solvers, and of ordering a frame by score.
 #include "kernels/simd.hpp"
 
 namespace boxeval::BOXEVAL_ISA {
@@ -50,6 +50,34 @@ NearestColumn relax_row(const PathSearch& search, const double* costs, std::int6
     return (first ? relax_as<true> : relax_as<false>)(search, costs, row, reached, row_dual);
 }
 
+void heaviest_edges(const std::uint32_t* starts, const double* weights, std::size_t rows,
+                    std::uint32_t* heaviest) {
+    // Most rows fit one step, so the loop's exit is predictable.
+    constexpr std::size_t vectors = width == 8 ? 2 : 8 / width, step = vectors * width;
+    for (std::size_t row = 0; row < rows; ++row) {
+        std::size_t edge = starts[row], best = edge;
+        const std::size_t end = starts[row + 1];
+        double best_weight = 0;
+        do {
+            Doubles values[vectors], most{};
+            for (std::size_t k = 0; k < vectors; ++k) {
+                const Integers used =
+                    lane_numbers() + std::int64_t(edge + k * width) < std::int64_t(end);
+                values[k] = used ? load(weights + edge + k * width) : Doubles{};
+                most = max(most, values[k]);
+            }
+            most = highest(most);
+            unsigned bits = 0;
+            for (std::size_t k = 0; k < vectors; ++k)
+                bits |= bits_at_least(values[k], most) << k * width;
+            best = most[0] > best_weight ? edge + __builtin_ctz(bits) : best;
+            best_weight = most[0] > best_weight ? most[0] : best_weight;
+            edge += step;
+        } while (edge < end);
+        heaviest[row] = static_cast<std::uint32_t>(best);
+    }
+}
+
 // Quadratic, but free of branches: for the sizes of a frame it beats sorting.
 template <bool labelled>
 void ranks_as(const double* score, const std::int64_t* label, std::size_t count,
@@ -82,6 +110,7 @@ void count_ranks(const double* score, const std::int64_t* label, std::size_t cou
 
 void add_searches(Kernels& table) {
     table.relax_row = relax_row;
+    table.heaviest_edges = heaviest_edges;
     table.count_ranks = count_ranks;
 }
 
