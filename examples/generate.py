@@ -93,13 +93,21 @@ def write_coco(rng, images=40):
         for _ in range(rng.poisson(1.5)):
             predict(image, int(rng.integers(1, 4)), scattered(), rng.beta(2, 4))
 
+    def describe(image):
+        """With LVIS's lists, so that every protocol can score this one data set."""
+        present = {each["category_id"] for each in annotations if each["image_id"] == image}
+        absent = [label for label in (1, 2, 3) if label not in present and rng.random() < 0.5]
+        size = {"width": 640, "height": 480}
+        lists = {"neg_category_ids": absent, "not_exhaustive_category_ids": []}
+        return {"id": image, "file_name": f"{image:03}.jpg", **size, **lists}
+
     dataset = {
         "info": {"description": "Synthetic boxes"},
-        "images": [
-            {"id": i, "file_name": f"{i:03}.jpg", "width": 640, "height": 480}
-            for i in range(1, images + 1)
+        "images": [describe(image) for image in range(1, images + 1)],
+        "categories": [
+            {"id": label, "name": name, "frequency": "fcr"[label - 1]}
+            for label, name in enumerate(names, 1)
         ],
-        "categories": [{"id": i, "name": name} for i, name in enumerate(names, 1)],
         "annotations": annotations,
     }
     (HERE / "coco").mkdir(exist_ok=True)

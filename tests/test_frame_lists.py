@@ -57,6 +57,14 @@ def test_tensors():
     )
 
 
+def test_real_tensors():
+    torch = pytest.importorskip("torch")
+    boxes = torch.tensor([A, B], dtype=torch.bfloat16, requires_grad=True)
+    frame = {"boxes": boxes * 1, "labels": torch.tensor([1, 2]), "image_id": torch.tensor(4)}
+    assert counts(evaluate([frame], [frame | {"scores": boxes[:, 0]}], rule="greedy")) == (2, 0, 0)
+    assert pairwise_iou(boxes, list(boxes)).tolist() == [[1, 0], [0, 1]]
+
+
 def test_arrays_count_from_zero_and_empty_frames_are_frames():
     boxes = Boxes.from_frames([np.array([A], "f4"), [], [A, B], np.empty((0, 4))])
     assert boxes.frame.tolist() == [0, 2, 2]

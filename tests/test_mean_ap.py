@@ -1,6 +1,7 @@
 import json
 import math
 import pickle
+import sys
 import tracemalloc
 
 import numpy as np
@@ -92,6 +93,7 @@ def test_overrides_equal_pycocotools(from_json, overrides, params, backend):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_equals_lvis_bit_for_bit(tmp_path, monkeypatch, seed):
+    monkeypatch.setitem(sys.modules, "cv2", object())  # Only for drawing, and it needs libGL.
     import lvis
 
     monkeypatch.setattr(np, "float", float, raising=False)  # lvis predates NumPy 1.24.

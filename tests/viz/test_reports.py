@@ -77,4 +77,4 @@ main(["report", "a", "b"])
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 2
-    assert done.stderr.endswith("pip install 'boxeval[viz]'\n")
+    assert "the extra 'viz'" in done.stderr

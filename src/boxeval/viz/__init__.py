@@ -11,7 +11,7 @@ except ModuleNotFoundError as error:
         raise
     raise ModuleNotFoundError(
         f"pictures and reports need {error.name}, which comes with the extra 'viz': "
-        "pip install 'boxeval[viz]'",
+        "pip install '.[viz]' in boxeval's source folder",
         name=error.name,
     ) from None
 
