@@ -1,5 +1,7 @@
 """Other evaluators, each given its input in the form that it is fastest with."""
 
+import contextlib
+import io
 import itertools
 
 import numpy as np
@@ -77,3 +79,55 @@ FILES_TO_STATS = {
         "result = list(Evaluator().evaluate(*sides, num_threads=len(threads)).stats)",
     ),
 }
+
+
+def coco_in_memory(annotations, predictions):
+    """For each peer, a function from an annotation set that it has loaded already to mAP."""
+    import hotcoco
+    import ultrafast_pycocotools
+
+    def sized(side):
+        boxes = side["boxes"].astype(float)
+        return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+
+    crowd = annotations.get("crowd", np.zeros(len(annotations["frame"]), bool))
+    columns = annotations["frame"], annotations["label"], sized(annotations), crowd.astype(int)
+    records = zip(*(column.tolist() for column in columns), strict=True)
+    frames, labels = (
+        int(max(annotations[key].max(), predictions[key].max())) for key in ("frame", "label")
+    )
+    dataset = {
+        "info": {},
+        "images": [{"id": key, "width": 0, "height": 0} for key in range(1, frames + 1)],
+        "categories": [{"id": key, "name": str(key)} for key in range(1, labels + 1)],
+        "annotations": [
+            {
+                "id": key,
+                "image_id": frame,
+                "category_id": label,
+                "bbox": box,
+                "area": box[2] * box[3],
+                "iscrowd": flag,
+            }
+            for key, (frame, label, box, flag) in enumerate(records, 1)
+        ],
+    }
+    rows = np.column_stack(
+        [predictions["frame"], sized(predictions), predictions["score"], predictions["label"]]
+    )
+
+    def runner(library):
+        with contextlib.redirect_stdout(io.StringIO()):
+            truth = library.COCO(dataset)
+
+        def run():
+            with contextlib.redirect_stdout(io.StringIO()):
+                evaluator = library.COCOeval(truth, truth.loadRes(rows), "bbox")
+                evaluator.evaluate()
+                evaluator.accumulate()
+                evaluator.summarize()
+            return evaluator.stats[0]
+
+        return run
+
+    return {"ultrafast-pycocotools": runner(ultrafast_pycocotools), "hotcoco": runner(hotcoco)}
