@@ -86,6 +86,7 @@ def test_refused(annotations, predictions, message):
         (Boxes([]), two(label=["a", "b"]), (0, 2, 0)),
         (Boxes([A], label=["cat"]), Boxes([A], label=["dog"]), (0, 1, 1)),
         (two(label=listed([1, 1], {1: "cat", 2: "dog"})), two(label=[2, 2]), (0, 2, 2)),
+        (two(label="cat"), Boxes([A], frame=[1], label=["dog"]), (0, 1, 2)),
         (two(label="person"), two(), (2, 0, 0)),
         (two(label=["person", "statue"], ignore=[0, 1]), two(), (1, 0, 0)),
         (two(sequence="only"), two(), (2, 0, 0)),

@@ -62,7 +62,7 @@ class Census:
 class Evidence:
     annotations: Census = Census()
     predictions: Census = Census()
-    frames: int = 0
+    shared_frames: int = 0
     frames_meet: bool = False
     labels_listed: bool = False
     one_sided: dict[str, tuple[str, frozenset[Id]]] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Evidence:
         return Evidence(
             self.annotations + other.annotations,
             self.predictions + other.predictions,
-            self.frames + other.frames,
+            self.shared_frames + other.shared_frames,
             self.frames_meet or other.frames_meet,
             self.labels_listed or other.labels_listed,
             one_sided,
@@ -96,7 +96,7 @@ def gather_evidence(pairing: Pairing, *, check: bool) -> Evidence:
     return Evidence(
         _census(a, frames, a_frames, pairing.labels_used[0]),
         _census(p, frames, p_frames, pairing.labels_used[1]),
-        len(frames),
+        frames.shared,
         frames.shared > 0
         or _lists_any(a.frame_ids, frames.frame[p_frames])
         or _lists_any(p.frame_ids, frames.frame[a_frames]),
@@ -147,7 +147,7 @@ def judge(evidence: Evidence) -> None:
     if (
         a.labels
         and a.labels.isdisjoint(p.labels)
-        and evidence.frames > 1
+        and evidence.shared_frames > 1
         and not evidence.labels_listed
     ):
         raise InputError(
