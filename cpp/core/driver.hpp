@@ -1,9 +1,9 @@
 // Walks a data set on several threads, a cache-sized run of frames at a time.
 #pragma once
 
-#include <ranges>
 #include <string>
 
+#include "core/bisect.hpp"
 #include "core/errors.hpp"
 #include "core/frames.hpp"
 #include "core/overlaps.hpp"
@@ -60,9 +60,8 @@ std::vector<Worker> process_runs(const DataSet& data, const Arguments&... argume
     const Pieces tasks{boxes,
                        boxes < 16384 ? 16384 : std::clamp<std::size_t>(boxes / 64, 4096, 65536)};
     const auto first_frame = [&](std::size_t box) {
-        const auto numbers = std::views::iota(Row{0}, Row(frames.size()));
-        const auto is_before = [&](Row frame) { return frames.boxes_before(frame) < box; };
-        return std::size_t(std::ranges::partition_point(numbers, is_before) - numbers.begin());
+        return bisect(frames.size(),
+                      [&](std::size_t frame) { return frames.boxes_before(frame) < box; });
     };
 
     struct alignas(64) Stages {

@@ -100,7 +100,7 @@ void Matcher::assign_dense(const Frame& frame, double floor) {
         for (std::size_t j = 0; j < columns.size; ++j) {
             const bool alike = !rows.label || rows.label[i] == columns.label[j];
             weights[j] =
-                alike & (weights[j] >= floor) ? std::min(weights[j], largest_coordinate) : 0;
+                (alike & (weights[j] >= floor)) ? std::min(weights[j], largest_coordinate) : 0;
         }
     }
     dense_.solve(matrix, rows.size, columns.size, true);

@@ -1,7 +1,8 @@
 #include "streams/registry.hpp"
 
 #include <bit>
-#include <ranges>
+
+#include "core/bisect.hpp"
 
 namespace boxeval {
 namespace {
@@ -48,10 +49,8 @@ Row& FrameRegistry::slot_of(const Key& wanted) {
 Row FrameRegistry::find(Row sequence, std::int64_t frame) {
     const Key wanted{sequence, frame};
     if (rising_ > 0 && wanted <= key(rising_ - 1)) {
-        const auto is_before = [&](Row place) { return key(place) < wanted; };
-        const Row place =
-            *std::ranges::partition_point(std::views::iota(Row{0}, Row(rising_)), is_before);
-        if (key(place) == wanted) return place;
+        const std::size_t place = bisect(rising_, [&](std::size_t i) { return key(i) < wanted; });
+        if (key(place) == wanted) return Row(place);
     }
     if (rising_ == size()) return -1;
     const std::size_t others = size() - rising_;
