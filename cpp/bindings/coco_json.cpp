@@ -31,7 +31,7 @@ nb::object to_python(json::List& list) {
             to_array(std::move(column.cells)), to_array(std::move(column.missing)),
             to_array(std::move(column.owners)), column.first_integer, column.first_string);
     }
-    return nb::make_tuple(list.found_as, list.table.rows, columns);
+    return nb::make_tuple(list.found_as, list.table.rows, columns, list.table.has_more);
 }
 
 nb::tuple read_lists(int descriptor, std::size_t size, const std::vector<ListRequest>& requests,

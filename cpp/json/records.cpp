@@ -110,6 +110,7 @@ class Filler {
         const Tokens value = tokens;
         if (key.field == nullptr || is_passed_over(key.field->kind, value.first_byte())) {
             tokens = tokenizer_.skip(value, 1);
+            piece_.has_more = true;
             return;
         }
         const Field& field = *key.field;

@@ -70,6 +70,7 @@ void Column::pad(const Field& field, std::size_t end) {
 void Table::reset(std::size_t fields) {
     columns.resize(fields);
     rows = 0;
+    has_more = false;
     for (Column& column : columns) {
         column.rows = 0;
         column.first_integer = column.first_string = Column::no_row;
@@ -102,6 +103,7 @@ void Table::append(const std::vector<Field>& fields, Table& piece, std::size_t e
         }
     }
     rows += piece.rows;
+    has_more |= piece.has_more;
 }
 
 void Table::finish(const std::vector<Field>& fields) {

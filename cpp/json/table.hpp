@@ -69,6 +69,7 @@ struct Column {
 struct Table {
     std::vector<Column> columns;
     std::size_t rows = 0;
+    bool has_more = false;  // Some record has a key whose value is in no column.
 
     void reset(std::size_t fields);
 

@@ -226,11 +226,13 @@ def test_a_file_replaced_while_loading_gives_one_version(files, monkeypatch, tmp
 
 
 @pytest.mark.parametrize(
-    "change", [{}, {"note": {"a": None}}, {"area": None}, {"bbox": [1, 2, 3, 4]}], ids=str
+    "change",
+    [{}, {"note": {"a": None}}, {"area": None}, {"track_id": 4}, {"id": 9}, {"bbox": [1, 2, 3, 4]}],
+    ids=str,
 )
-@pytest.mark.parametrize("changed", [slice(3, 4), slice(None)], ids=["one", "all"])
+@pytest.mark.parametrize("changed", [slice(-4, -3), slice(None)], ids=["one", "all"])
 def test_nothing_of_a_results_file_is_lost(tmp_path, change, changed):
-    results = [result | {"bbox": [v + 0.5 for v in result["bbox"]]} for result in RESULTS]
+    results = [result | {"bbox": [v + 0.5 for v in result["bbox"]]} for result in RESULTS] * 30
     results[changed] = [result | change for result in results[changed]]
     paths = save(tmp_path, DATASET, results)
     ours, theirs = (library.COCO(paths[0]).loadRes(paths[1]) for library in (OURS, THEIRS))

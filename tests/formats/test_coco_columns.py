@@ -88,6 +88,8 @@ def assert_same(found, document):
         assert found.annotations is None
         return
     assert found.annotations.rows == len(records)
+    members = (member for record in records for member in record.items())
+    assert found.annotations.has_more == any(k not in KEYS or v is None for k, v in members)
     for key in KEYS:
         wanted = [record.get(key) for record in records]
         present = [row for row, value in enumerate(wanted) if value is not None]

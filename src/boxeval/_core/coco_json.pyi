@@ -11,7 +11,7 @@ _Bytes: TypeAlias = NDArray[np.uint8]
 _Column: TypeAlias = tuple[_Bytes, Integers, Integers, int, int]
 
 # A request is a list's possible keys, and the key, kind and pool of texts of each field.
-# Gives each list's key, length and columns, and each pool's bytes and offsets.
+# Gives each list's key, length, columns and whether it has more; and each pool's bytes and offsets.
 def read_lists(
     descriptor: int,
     size: int,
@@ -20,5 +20,5 @@ def read_lists(
     piece_bytes: int,
     /,
 ) -> tuple[
-    list[tuple[str, int, dict[str, _Column]] | None], dict[str, tuple[_Bytes, Integers]]
+    list[tuple[str, int, dict[str, _Column], bool] | None], dict[str, tuple[_Bytes, Integers]]
 ]: ...

@@ -48,8 +48,8 @@ class COCO(QuicklyCopied):
         if annotation_file is None:
             return
         file = File(annotation_file)
-        read = file.columns(lambda: file.text, ids=True)
-        source = None if read is None else AnnotationFile.of(*read)
+        columns = file.columns(annotations=True)
+        source = None if columns is None else AnnotationFile.of(columns, file.text)
         if source is not None and file.is_unchanged():
             self._source = source
         else:

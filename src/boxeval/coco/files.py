@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +18,6 @@ from boxeval.formats.coco_columns import CocoColumns, read_columns
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-T = TypeVar("T")
-
-_BLOCK_BYTES = 1 << 18
 
 
 class Text(NamedTuple):
@@ -51,24 +46,17 @@ class File:
             data, rest = data[: file.readinto(data.data)], np.frombuffer(file.read(), np.uint8)
         return Text(self.path, np.concatenate([data, rest]) if len(rest) else data)
 
-    def columns(self, meanwhile: Callable[[], T], *, ids: bool) -> tuple[CocoColumns, T] | None:
-        """The file's lists, and the outcome of a second pass over it that is run alongside.
+    def columns(self, *, annotations: bool) -> CocoColumns | None:
+        """None unless the lists fit into columns. Valid files may not, with rotated boxes say.
 
-        None unless the lists fit into columns. Valid files may not, with rotated boxes say.
+        Of `annotations` the ids are kept too, and the text, which they need, is read alongside.
         """
-        if not stat.S_ISREG(self._status.st_mode):
-            return None
-        with ThreadPoolExecutor(1) as pool, suppress(InputError):
-            other = pool.submit(meanwhile)
-            return read_columns(self.path, annotation_ids=ids), other.result()
+        if stat.S_ISREG(self._status.st_mode):
+            with ThreadPoolExecutor(1) as pool, suppress(InputError):
+                if annotations:
+                    pool.submit(lambda: self.text)  # A failure recurs on the next use.
+                return read_columns(self.path, annotation_ids=annotations)
         return None
-
-    def count(self, character: str) -> int:
-        block, total = np.empty(_BLOCK_BYTES, np.uint8), 0
-        with Path(self.path).open("rb", buffering=0) as file:
-            while size := file.readinto(block.data):
-                total += int(np.count_nonzero(block[:size] == ord(character)))
-        return total
 
     def is_unchanged(self) -> bool:
         now, fields = Path(self.path).stat(), ("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")

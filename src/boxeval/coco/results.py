@@ -66,13 +66,14 @@ def load_results(coco: Any, results: Any) -> Results | Record:
 
 
 def _of_file(file: File, annotations: AnnotationFile | Record) -> Results | None:
-    read = file.columns(lambda: file.count(":"), ids=False)
-    if read is None or (table := table_of_file(file.path, read[0].annotations, "results")) is None:
+    columns = file.columns(annotations=False)
+    records = None if columns is None else columns.annotations
+    if records is None or (table := table_of_file(file.path, records, "results")) is None:
         return None
     # The text is not kept where the columns say it all: no record has a fifth key, and the boxes
     # were not written as integers.
-    first, keys = table.boxes[:1000], read[1]
-    if (first != first.round()).any() and keys == 4 * len(table.boxes):
+    first = table.boxes[:1000]
+    if len(records.columns) == 4 and not records.has_more and (first != first.round()).any():
         loaded = Results(table, annotations, partial(records_of_table, table, {}))
     else:
         loaded = Results(table, annotations, file.text.parse)

@@ -108,11 +108,16 @@ class Column(NamedTuple):
 
 
 class Records(NamedTuple):
-    """A list: its key in the file, its length, and a column for each key that any record has."""
+    """A list: its key in the file, its length, and a column for each key that any record has.
+
+    Attributes:
+        has_more: Some record has a key that was not asked for, or a value that counts as missing.
+    """
 
     key: str
     rows: int
     columns: dict[str, Column]
+    has_more: bool = False
 
 
 class CocoColumns(NamedTuple):
@@ -161,7 +166,7 @@ def read_columns(
     def records(found: Any, fields: Sequence[tuple[str, str, str]]) -> Records | None:
         if found is None:
             return None
-        key, rows, raw = found
+        key, rows, raw, has_more = found
         columns = {}
         for name, kind, pool in fields:
             if name in raw:
@@ -175,7 +180,7 @@ def read_columns(
                     first_string,
                     texts[pool] if first_string >= 0 else None,
                 )
-        return Records(key, rows, columns)
+        return Records(key, rows, columns, has_more)
 
     return CocoColumns(
         *(records(found, fields) for found, (_, fields) in zip(lists, requests, strict=True))
