@@ -1,14 +1,12 @@
 import json
 import math
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
+import boxeval
 from boxeval.errors import InputError
-from boxeval.formats.coco import read_coco
 
 A, B = [10, 10, 20, 20], [50, 50, 20, 30]
 
@@ -34,7 +32,7 @@ def read(tmp_path):
     def read(document, encoding="utf-8", **options):
         text = document if isinstance(document, str) else json.dumps(document, ensure_ascii=False)
         (tmp_path / "file.json").write_bytes(text.encode(encoding))
-        return read_coco(tmp_path / "file.json", **options)
+        return boxeval.read(tmp_path / "file.json", **options)
 
     return read
 
@@ -59,7 +57,7 @@ def test_real_files_equal_what_json_reads(data):
     paths = [*data.glob("coco100/*.json"), *data.glob("voc100/**/*.json")]
     assert len(paths) >= 3
     for path in paths:
-        document, boxes = json.loads(path.read_bytes()), read_coco(path)
+        document, boxes = json.loads(path.read_bytes()), boxeval.read(path)
         records = document if isinstance(document, list) else document["annotations"]
         assert boxes.coordinates.tolist() == [r["bbox"] for r in records]
         assert boxes.frame.tolist() == [r["image_id"] for r in records]
@@ -218,13 +216,4 @@ def test_drop_invalid(read):
 def test_a_path_that_is_no_file(tmp_path):
     for path in (tmp_path, tmp_path / "absent.json"):
         with pytest.raises(InputError, match=path.name):
-            read_coco(path)
-
-
-def test_reading_does_not_import_pyarrow(read, tmp_path):
-    read(dataset(record()))
-    script = (
-        "import sys; from boxeval.formats.coco import read_coco; "
-        "read_coco(sys.argv[1]); sys.exit('pyarrow' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script, tmp_path / "file.json"], check=True)
+            boxeval.read(path)

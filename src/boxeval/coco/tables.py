@@ -140,11 +140,7 @@ def whole_columns(records: Records | None, *keys: str) -> list[Column] | None:
     if records is None or not records.columns.keys() >= set(keys):
         return None
     columns = [records.columns[key] for key in keys]
-    is_whole = all(
-        not len(column.missing) and min(column.first_integer, column.first_string) < 0
-        for column in columns
-    )
-    return columns if is_whole else None
+    return columns if all(column.is_whole for column in columns) else None
 
 
 def values_of(column: Column) -> NDArray[Any]:
@@ -166,11 +162,8 @@ def table_of_file(path: object, records: Records | None, role: Role) -> Table | 
     if role == "results":
         return table._replace(score=last.values)
     area, crowd, ignore = (records.columns.get(name) for name in ("area", "iscrowd", "ignore"))
-    areas = None if area is None else area.values.copy()
-    if area is not None and areas is not None:
-        areas[area.missing] = table.take(area.missing).areas()
     return table._replace(
-        area=areas,
+        area=None if area is None else area.filled(table.take(area.missing).areas()),
         crowd=None if crowd is None else crowd.values,
         ignore=None if ignore is None else ignore.values,
         ids=values_of(last),

@@ -182,16 +182,13 @@ def _checked(source: Source) -> Source:
 
 
 def _chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
-    entry, options = FORMATS[source.format], source.options
+    entry = FORMATS[source.format]
     with _system_errors():
         adjust, module = Adjustment(source), entry.load()
         if entry.streams:
             yield from map(adjust, module.chunks(source, rows))
         elif not source.files:
             yield Boxes([], origin=source.origin())
-        elif source.format == "coco":
-            settings = {"drop_invalid": options.drop_invalid, "threads": options.threads or 0}
-            yield adjust(module.read_coco(source.paths()[0], **settings))
         else:
             yield adjust(module.read(source))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,21 +12,17 @@ from boxeval.arrays import Flags, Floats, Integers
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError, RowError
 from boxeval.formats.coco_columns import RECORD_KEYS, Column, Records, Texts, read_columns
+from boxeval.formats.source import Source
 from boxeval.ids import Ids
 from boxeval.origin import Federation, Origin
-
-if TYPE_CHECKING:
-    from pathlib import Path
 
 _NO_IDS = np.empty(0, np.int64)
 
 
-def read_coco(path: Path, *, drop_invalid: bool = False, threads: int = 0) -> Boxes:
+def read(source: Source) -> Boxes:
     """Reads the boxes in file order. Errors name a record by its index, as `annotations[0]`."""
-    try:
-        records, images, categories = read_columns(path, threads=threads)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    path, threads = source.paths()[0], source.options.threads or 0
+    records, images, categories = read_columns(path, threads=threads)
     if records is None and images is None:
         raise InputError(
             f"{path}: got an object without a list of boxes, expected COCO JSON: "
@@ -34,7 +30,9 @@ def read_coco(path: Path, *, drop_invalid: bool = False, threads: int = 0) -> Bo
         )
     records = records or Records(RECORD_KEYS[0], 0, {})
     try:
-        return _to_boxes(str(path), records, images, categories, drop_invalid, threads)
+        return _to_boxes(
+            str(path), records, images, categories, source.options.drop_invalid, threads
+        )
     except RowError as error:
         key = error.column if error.column in ("images", "categories") else records.key
         raise InputError(f"{path}, {key}[{error.row}]: {error.problem}") from None
@@ -180,7 +178,7 @@ def _frames_with_files(records: Records) -> Ids:
     ids = records.columns.get("image_id")
     if not isinstance(files.texts, Texts):
         return _ids(records, "image_id", None, 0)
-    if ids is not None and not len(ids.missing) and min(ids.first_integer, ids.first_string) < 0:
+    if ids is not None and ids.is_whole:
         id_of_file = np.empty(len(files.texts), np.int64)
         id_of_file[files.values] = ids.values
         one_each = len(_core.distinct(id_of_file, 0)) == len(id_of_file)
@@ -194,20 +192,11 @@ def _flags(column: Column | None) -> Flags | None:
     return column.values if column is not None and column.values.any() else None
 
 
-def _filled(column: Column, fill: Any) -> Any:
-    if not len(column.missing):
-        return column.values
-    values = column.values.copy()
-    values[column.missing] = fill
-    return values
-
-
 def _areas(column: Column | None, boxes: Floats) -> Floats | None:
     if column is None:
         return None
     # A box that is not finite is reported, or dropped, as a box and not for its area.
-    areas: Floats = _filled(column, np.nan_to_num(_core.areas(boxes[column.missing], "xywh")))
-    return areas
+    return column.filled(np.nan_to_num(_core.areas(boxes[column.missing], "xywh")))
 
 
 def _tracks(records: Records) -> Ids | None:
@@ -217,15 +206,15 @@ def _tracks(records: Records) -> Ids | None:
         return None
     ids = _of_one_sort(records, "track_id", column)
     if ids.texts is None or not len(column.missing):
-        return replace(ids, values=_filled(column, -1))
+        return replace(ids, values=column.filled(-1))
     texts = list(dict.fromkeys([*ids.texts, ""]))
-    return Ids(_filled(column, texts.index("")), texts)
+    return Ids(column.filled(texts.index("")), texts)
 
 
 def _image_sizes(images: _Listing | None) -> Floats | None:
     if images is None or not {"width", "height"} <= images.records.columns.keys():
         return None
-    sides = [_filled(images.records.columns[key], np.nan) for key in ("width", "height")]
+    sides = [images.records.columns[key].filled(np.nan) for key in ("width", "height")]
     sizes = np.column_stack(sides)[images.rows]
     sizes[~(sizes > 0) | np.isinf(sizes)] = np.nan  # Converters write 0 or -1 for "unknown".
     return sizes

@@ -106,6 +106,19 @@ class Column(NamedTuple):
     first_string: int
     texts: Texts | None
 
+    @property
+    def is_whole(self) -> bool:
+        """Every record has the key, and its values are of one sort."""
+        return not len(self.missing) and min(self.first_integer, self.first_string) < 0
+
+    def filled(self, fill: Any) -> NDArray[Any]:
+        """The values, with `fill` where they are missing."""
+        if not len(self.missing):
+            return self.values
+        values = self.values.copy()
+        values[self.missing] = fill
+        return values
+
 
 class Records(NamedTuple):
     """A list: its key in the file, its length, and a column for each key that any record has.
