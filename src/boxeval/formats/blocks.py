@@ -1,15 +1,15 @@
-"""Cuts text files into blocks of whole lines, which can be parsed apart."""
+"""Cuts text files into blocks of whole lines, and parses those in parallel."""
 
 from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from boxeval.errors import InputError, RowError
-from boxeval.formats.pieces import Place
+from boxeval.formats.pieces import Piece, Place, in_order, with_file
 from boxeval.formats.sniffing import NOT_UTF8
 from boxeval.formats.source import Source
 
@@ -93,17 +93,37 @@ def head(file: Path) -> Iterator[HeadLine]:
                 raise InputError(f"{file}, line {number}: {NOT_UTF8}") from None
 
 
-def blocks_of(
-    source: Source, starts: Iterable[tuple[Path, int, Layout]]
-) -> Iterator[tuple[Block, Layout]]:
-    """The blocks of each file from its start on, each with that file's layout."""
-    total = sum(file.stat().st_size for file in source.paths()) or 1
-    done = 0
-    for file, start, layout in starts:
-        for block in _blocks(file, start):
-            yield block, layout
-            done += len(block.data)
-            source.report(min(done / total, 1.0))
+def parse_files(
+    source: Source,
+    find_start: Callable[[Path], tuple[int, Layout] | None],
+    parse: Callable[[Block, Layout], Piece],
+    *,
+    by_file: bool,
+) -> Iterator[Piece]:
+    """A piece for each block of each file, in order.
+
+    Args:
+        find_start: Gives the offset of a file's rows and their layout, or None if it has none.
+        by_file: Adds the column `FILE`.
+    """
+
+    def tasks() -> Iterator[tuple[int, Block, Layout]]:
+        total, done = source.size() or 1, 0
+        for number, file in enumerate(source.paths()):
+            if (start := find_start(file)) is None:
+                continue
+            for block in _blocks(file, start[0]):
+                if not block.data.isspace():
+                    yield number, block, start[1]
+                done += len(block.data)
+                source.report(min(done / total, 1.0))
+
+    def work(task: tuple[int, Block, Layout]) -> Piece:
+        number, block, layout = task
+        piece = parse(block, layout)
+        return with_file(piece, number) if by_file else piece
+
+    return in_order(work, tasks(), source.options.threads)
 
 
 def _blocks(file: Path, offset: int) -> Iterator[Block]:

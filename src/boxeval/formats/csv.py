@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.formats import delimited
-from boxeval.formats.blocks import Block, blocks_of, head
+from boxeval.formats.blocks import head, parse_files
 from boxeval.formats.columns import Layout, NoBoxColumns, recognise
 from boxeval.formats.delimited import Dialect, Kind
-from boxeval.formats.pieces import Piece, in_order
 from boxeval.formats.sniffing import is_box_row
 from boxeval.formats.source import Source
-from boxeval.formats.table_files import are_parts, table_chunks, with_file
+from boxeval.formats.table_files import are_parts, table_chunks
 
 _DELIMITERS = ",;\t| "
 _KINDS: dict[str, Kind] = {
@@ -25,24 +25,12 @@ _KINDS: dict[str, Kind] = {
 
 
 def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
-    parts = are_parts(source)
-
-    def parse(task: tuple[Block, tuple[Dialect, int]]) -> Piece:
-        block, (dialect, number) = task
-        piece = delimited.parse(block, dialect)
-        return piece if parts else with_file(piece, number)
-
-    pieces = in_order(parse, blocks_of(source, _starts(source)), source.options.threads)
+    header = partial(_header, source)
+    pieces = parse_files(source, header, delimited.parse, by_file=not are_parts(source))
     return table_chunks(source, pieces, rows)
 
 
-def _starts(source: Source) -> Iterator[tuple[Path, int, tuple[Dialect, int]]]:
-    for number, file in enumerate(source.paths()):
-        if found := _header(file, source):
-            yield file, found[0], (found[1], number)
-
-
-def _header(file: Path, source: Source) -> tuple[int, Dialect] | None:
+def _header(source: Source, file: Path) -> tuple[int, Dialect] | None:
     """Where the rows start, and how they are written. Titles above the header are passed over."""
     likeliest: tuple[int, InputError] | None = None
     for line in head(file):

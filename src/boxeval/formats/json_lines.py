@@ -14,10 +14,10 @@ from pyarrow import json
 
 from boxeval.boxes import Boxes
 from boxeval.errors import RowError
-from boxeval.formats.blocks import Block, blocks_of, require_utf8, row_at
-from boxeval.formats.pieces import Piece, in_order, placing
+from boxeval.formats.blocks import Block, parse_files, require_utf8, row_at
+from boxeval.formats.pieces import Piece, placing
 from boxeval.formats.source import Source
-from boxeval.formats.table_files import are_parts, table_chunks, with_file
+from boxeval.formats.table_files import are_parts, table_chunks
 from boxeval.formats.tables import flattened
 
 DEEPEST = 64
@@ -27,24 +27,18 @@ _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?')
 
 
 def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
-    parts = are_parts(source)
-
-    def parse(task: tuple[Block, int]) -> Piece:
-        block, number = task
-        place = block.place()
-        with placing(place):
-            piece = Piece(flattened(_parse(block.data)), place)
-        return piece if parts else with_file(piece, number)
-
-    blocks = blocks_of(source, _starts(source))
-    filled = (task for task in blocks if not task[0].data.isspace())
-    return table_chunks(source, in_order(parse, filled, source.options.threads), rows)
+    pieces = parse_files(source, _start, _piece, by_file=not are_parts(source))
+    return table_chunks(source, pieces, rows)
 
 
-def _starts(source: Source) -> Iterator[tuple[Path, int, int]]:
-    for number, file in enumerate(source.paths()):
-        with file.open("rb") as stream:
-            yield file, 3 if stream.read(3) == codecs.BOM_UTF8 else 0, number
+def _start(file: Path) -> tuple[int, None]:
+    with file.open("rb") as stream:
+        return 3 if stream.read(3) == codecs.BOM_UTF8 else 0, None
+
+
+def _piece(block: Block, _layout: None) -> Piece:
+    with placing(place := block.place()):
+        return Piece(flattened(_parse(block.data)), place)
 
 
 def _parse(data: bytes) -> pa.Table:

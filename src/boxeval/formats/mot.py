@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from boxeval.arrays import Reals
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError, RowError
 from boxeval.formats import delimited
 from boxeval.formats.arrow import view, wrap
-from boxeval.formats.blocks import Block, blocks_of, head
+from boxeval.formats.blocks import Block, head, parse_files
 from boxeval.formats.delimited import Dialect, Kind
 from boxeval.formats.known import named_by_file
 from boxeval.formats.packing import BOXES, boxes_of, pack_table
-from boxeval.formats.pieces import Piece, grouped, in_order, placing
+from boxeval.formats.parsing import NO_SCORE, scores_or_none
+from boxeval.formats.pieces import FILE, Piece, grouped, placing
 from boxeval.formats.sniffing import is_box_row, is_number, split_row
 from boxeval.formats.source import Source
 
@@ -29,54 +30,50 @@ _KINDS: dict[str, Kind] = {
     "score": "real",
 }
 _MOST_COLUMNS = 10
-_NO_SCORE = -1.0
 
 
 def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
-    def parse(task: tuple[Block, tuple[Dialect, int]]) -> Piece:
-        block, (dialect, number) = task
-        table, place = delimited.parse(block, dialect)
-        with placing(place):
-            _require_whole_last_row(block, dialect)
-        if "score" not in dialect.kinds:
-            table = table.append_column("score", wrap(np.full(len(table), _NO_SCORE)))
-        if source.is_folder:
-            table = table.append_column("file", wrap(np.full(len(table), number, np.int32)))
-        return Piece(table, place)
-
-    pieces = in_order(parse, blocks_of(source, _starts(source)), source.options.threads)
+    pieces = parse_files(source, partial(_first_row, source), _parse, by_file=source.is_folder)
     empty = True
     for piece in grouped(pieces, rows):
         empty = False
         yield _to_boxes(piece, source)
     if empty:
-        nothing = {name: wrap(np.empty(0, np.int64)) for name in (*_KINDS, "file")}
+        nothing = {name: wrap(np.empty(0, np.int64)) for name in (*_KINDS, FILE)}
         yield _to_boxes(Piece(pa.table(nothing), str), source)
 
 
-def _starts(source: Source) -> Iterator[tuple[Path, int, tuple[Dialect, int]]]:
-    for number, file in enumerate(source.paths()):
-        lines = list(head(file))
-        # A title, a comment or a header may come first.
-        line = next((x for x in lines if is_box_row(x.text) or _starts_a_row(x.text)), None)
-        if line is None:
-            if lines:
-                raise InputError(f"{file}: has no rows of numbers, expected MOT text")
-            continue
-        delimiter, fields = split_row(line.text)
-        count = len(fields) - (not fields[-1].strip())
-        if not 6 <= count <= _MOST_COLUMNS:
-            raise InputError(
-                f"{file}, line {line.number}: got {count} columns in {line.text!r:.80}, expected "
-                "MOT's 6 to 10: frame, track, left, top, width, height, score, ..."
-            )
-        kinds = dict(list(_KINDS.items())[:count])
-        columns = [*kinds, *map(str, range(len(kinds), count))] + [""] * (len(fields) - count)
-        yield file, line.start, (Dialect(delimiter, columns, kinds, source.options.decimal), number)
+def _first_row(source: Source, file: Path) -> tuple[int, Dialect] | None:
+    """Where the rows start, and how they are written. A title or a header may come before."""
+    lines = list(head(file))
+    if not lines:
+        return None
+    line = next((x for x in lines if is_box_row(x.text) or _starts_a_row(x.text)), None)
+    if line is None:
+        raise InputError(f"{file}: has no rows of numbers, expected MOT text")
+    delimiter, fields = split_row(line.text)
+    count = len(fields) - (not fields[-1].strip())
+    if not 6 <= count <= _MOST_COLUMNS:
+        raise InputError(
+            f"{file}, line {line.number}: got {count} columns in {line.text!r:.80}, expected "
+            "MOT's 6 to 10: frame, track, left, top, width, height, score, ..."
+        )
+    kinds = dict(list(_KINDS.items())[:count])
+    columns = [*kinds, *map(str, range(len(kinds), count))] + [""] * (len(fields) - count)
+    return line.start, Dialect(delimiter, columns, kinds, source.options.decimal)
 
 
 def _starts_a_row(line: str) -> bool:
     return all(map(is_number, split_row(line)[1][:2]))
+
+
+def _parse(block: Block, dialect: Dialect) -> Piece:
+    table, place = delimited.parse(block, dialect)
+    with placing(place):
+        _require_whole_last_row(block, dialect)
+    if "score" not in dialect.kinds:
+        table = table.append_column("score", wrap(np.full(len(table), NO_SCORE)))
+    return Piece(table, place)
 
 
 def _require_whole_last_row(block: Block, dialect: Dialect) -> None:
@@ -91,7 +88,7 @@ def _to_boxes(piece: Piece, source: Source) -> Boxes:
     table = pack_table(piece.table, _CORNERS, options.threads)
     sequence = None
     if source.is_folder:
-        files = view(table["file"]).astype(np.int64, copy=False)
+        files = view(table[FILE]).astype(np.int64, copy=False)
         sequence = named_by_file(source.folder, files, source.stems())
     with placing(piece.place):
         return Boxes(
@@ -104,9 +101,3 @@ def _to_boxes(piece: Piece, source: Source) -> Boxes:
             drop_invalid=options.drop_invalid,
             origin=source.origin(score_is_flag=True, base_is_open=True),
         )
-
-
-def scores_or_none(column: Reals) -> Reals | None:
-    if len(column) and (column[0] != _NO_SCORE or (column != _NO_SCORE).any()):
-        return column
-    return None

@@ -19,9 +19,9 @@ from boxeval.formats import parquet_facts, parsing
 from boxeval.formats.arrow import is_number, is_text, strings, view, wrap
 from boxeval.formats.columns import Layout, recognise
 from boxeval.formats.packing import Irregular, Part, pack
-from boxeval.formats.pieces import Piece, grouped
+from boxeval.formats.pieces import FILE, Piece, grouped
 from boxeval.formats.source import Source
-from boxeval.formats.table_files import FILE, are_parts, piece_to_boxes
+from boxeval.formats.table_files import are_parts, piece_to_boxes
 
 # Small enough that a batch is still in the cache when it is copied to its place.
 _BATCH_ROWS = 1 << 16

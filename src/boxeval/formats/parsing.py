@@ -9,9 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boxeval.arrays import Flags, Integers
+from boxeval.arrays import Flags, Integers, Reals
 from boxeval.errors import RowError
 from boxeval.formats.arrow import view, whole, wrap
+
+# MOTChallenge's score for a box that has none.
+NO_SCORE = -1.0
 
 _INTEGER_LIKE = re.compile(r"-?\d+(\.\d*(e[+-]\d+)?)?")
 _TRUE = {"1", "1.0", "true", "t", "yes", "y"}
@@ -145,6 +148,12 @@ def to_flags(name: str, column: pa.Array) -> pa.Array:
         if word not in _TRUE and word not in _FALSE:
             raise _bad(name, column, int((codes == code).argmax()), "true, false, 1 or 0")
     return wrap(np.array([word in _TRUE for word in words], dtype=np.bool_)[codes])
+
+
+def scores_or_none(column: Reals) -> Reals | None:
+    if len(column) and (column[0] != NO_SCORE or (column != NO_SCORE).any()):
+        return column
+    return None
 
 
 def _matches(column: pa.Array, pattern: str) -> Flags:

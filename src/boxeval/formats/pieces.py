@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from itertools import accumulate, chain, islice
 from typing import NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from boxeval import _core
 from boxeval.errors import InputError, RowError
-from boxeval.formats.arrow import is_text
+from boxeval.formats.arrow import is_text, wrap
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -22,10 +23,18 @@ Result = TypeVar("Result")
 # Says where a row is, such as "gt.txt, line 7". It is called only to report an error.
 Place: TypeAlias = Callable[[int], str]
 
+# The column that says which file a row is from, where files are sequences.
+FILE = "\0file"
+
 
 class Piece(NamedTuple):
     table: pa.Table
     place: Place
+
+
+def with_file(piece: Piece, number: int) -> Piece:
+    numbers = wrap(np.full(len(piece.table), number, np.int32))
+    return piece._replace(table=piece.table.append_column(FILE, numbers))
 
 
 @contextmanager

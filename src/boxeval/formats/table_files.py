@@ -6,19 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
-from boxeval.formats.arrow import wrap
 from boxeval.formats.columns import Layout, recognise
 from boxeval.formats.known import named_by_file
-from boxeval.formats.pieces import Piece, grouped
+from boxeval.formats.pieces import FILE, Piece, grouped
 from boxeval.formats.source import Source
 from boxeval.formats.tables import to_boxes
-
-# The column that says which file a row is from, where files are sequences.
-FILE = "\0file"
 
 # How Spark, Dask, Arrow, DuckDB and Hugging Face name the parts of one table.
 _PART = re.compile(r"(part|shard|chunk|data)[-_.]?\d|.*-\d+-of-\d+|[0-9a-f]{32}")
@@ -30,11 +24,6 @@ def are_parts(source: Source) -> bool:
     if source.options.files_are:
         return source.options.files_are == "parts" or not source.is_folder
     return not source.is_folder or all("/" in name or _PART.match(name) for name in source.files)
-
-
-def with_file(piece: Piece, number: int) -> Piece:
-    numbers = wrap(np.full(len(piece.table), number, np.int64))
-    return piece._replace(table=piece.table.append_column(FILE, numbers))
 
 
 def table_chunks(source: Source, pieces: Iterable[Piece], rows: int | None) -> Iterator[Boxes]:

@@ -17,7 +17,6 @@ from boxeval.formats import parsing
 from boxeval.formats.arrow import ids_of, is_number, is_text, view, whole, wrap
 from boxeval.formats.columns import Layout, recognise, undecided
 from boxeval.formats.known import with_known
-from boxeval.formats.mot import scores_or_none
 from boxeval.formats.options import ReadOptions
 from boxeval.formats.packing import BOXES, boxes_of, pack_table
 from boxeval.formats.pieces import Piece, placing
@@ -78,7 +77,7 @@ def to_boxes(piece: Piece, layout: Layout, options: ReadOptions, origin: Origin)
         score = _reals(table, layout, "score")
         if layout.has("bbleft"):  # MOTChallenge's own names.
             origin = replace(origin, score_is_flag=True)
-            score = None if score is None else scores_or_none(score)
+            score = None if score is None else parsing.scores_or_none(score)
         boxes = Boxes(
             _coordinates(table, layout),
             box_format=layout.box_format,
