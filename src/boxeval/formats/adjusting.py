@@ -11,7 +11,7 @@ from boxeval import _core
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.formats.images import images_for, sizes_of
-from boxeval.formats.known import with_known
+from boxeval.formats.known import listed_or_used, with_known
 from boxeval.formats.names import names_for
 from boxeval.formats.source import Source
 from boxeval.ids import Id, Ids
@@ -109,7 +109,7 @@ class Adjustment:
             return boxes
         if boxes.origin.image_sizes is not None:
             return boxes
-        known = frames.distinct() if frames.known is None else frames.known
+        known = listed_or_used(frames)
         if size is not None:
             sizes = np.tile(np.array(size, dtype=np.float64), (len(known), 1))
             origin = replace(boxes.origin, image_sizes=sizes)

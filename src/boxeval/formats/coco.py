@@ -21,7 +21,7 @@ _NO_IDS = np.empty(0, np.int64)
 
 def read(source: Source) -> Boxes:
     """Reads the boxes in file order. Errors name a record by its index, as `annotations[0]`."""
-    path, threads = source.paths()[0], source.options.threads or 0
+    path, threads = source.file(0), source.options.threads or 0
     records, images, categories = read_columns(path, threads=threads)
     if records is None and images is None:
         raise InputError(

@@ -12,6 +12,7 @@ from boxeval import _core
 from boxeval.boxes import Boxes
 from boxeval.checks import gather_evidence, judge
 from boxeval.errors import InputError
+from boxeval.formats.known import listed_or_used
 from boxeval.formats.options import Role
 from boxeval.ids import Ids, id_column
 from boxeval.pairing import as_annotations, pair
@@ -64,9 +65,7 @@ def write_coco(
 def _role_of(boxes: Boxes) -> Role:
     if boxes.score is None:
         return "annotations"
-    if not np.isin(boxes.score, (-1, 0, 1)).all() or not len(boxes):
-        return "predictions"
-    if boxes.origin.score_is_flag:
+    if boxes.origin.score_is_flag and len(boxes) and np.isin(boxes.score, (-1, 0, 1)).all():
         raise InputError(
             f"{boxes.describe('boxes')}: MOT's seventh column has only 0 and 1, which can be flags "
             "or scores; set role to 'annotations' or 'predictions'"
@@ -116,9 +115,7 @@ def _with_class_ids(boxes: Boxes) -> Boxes:
 
 def _with_ids_of(annotations: Boxes, predictions: Boxes) -> Boxes:
     listed = {
-        column: replace(
-            ids, known=ids.distinct() if ids.known is None else ids.known, complete=True
-        )
+        column: replace(ids, known=listed_or_used(ids), complete=True)
         for column in ("frame_ids", "label_ids")
         if (ids := getattr(annotations, column))
     }
@@ -136,10 +133,8 @@ def _with_sizes(boxes: Boxes) -> Any:
     coordinates = boxes.coordinates.astype(np.float64)
     if boxes.box_format == "xyxy":
         coordinates[:, 2:] -= coordinates[:, :2]
-    else:
-        coordinates[:, :2] = (
-            coordinates[:, :2] if boxes.box_format == "xywh" else boxes.boxes[:, :2]
-        )
+    elif boxes.box_format == "cxcywh":
+        coordinates[:, :2] = boxes.boxes[:, :2]
     return coordinates
 
 

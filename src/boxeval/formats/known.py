@@ -14,6 +14,10 @@ from boxeval.errors import InputError
 from boxeval.ids import Ids
 
 
+def listed_or_used(ids: Ids) -> Integers:
+    return ids.distinct() if ids.known is None else ids.known
+
+
 def with_known(
     ids: Ids, known: Sequence[Any], names: Sequence[str] | None = None, *, complete: bool = False
 ) -> Ids:

@@ -58,7 +58,7 @@ class Rows:
 
 def _place(source: Source, places: Integers, row: int) -> str:
     place = int(places[row])
-    return f"{source.folder / source.files[file_of(place)]}, line {line_of(place)}"
+    return f"{source.file(file_of(place))}, line {line_of(place)}"
 
 
 def read_rows(source: Source, counts: range, expected: str, *, named: bool) -> Rows:

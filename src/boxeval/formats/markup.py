@@ -41,7 +41,7 @@ class Documents:
         if len(self.roots) < len(source.files):
             other = np.setdiff1d(np.arange(len(source.files)), file_of(self.roots))[0]
             raise InputError(
-                f"{source.folder / source.files[other]}: expected {source.format.upper()} XML, "
+                f"{source.file(other)}: expected {source.format.upper()} XML, "
                 f"whose outermost element is <{root}>"
             )
 
@@ -52,7 +52,7 @@ class Documents:
         return self._found[path].text
 
     def file(self, place: int) -> str:
-        return str(self.source.folder / self.source.files[file_of(int(place))])
+        return str(self.source.file(file_of(int(place))))
 
     def within(self, parents: Integers, path: str, among: Flags | None = None) -> pa.Array:
         """For each parent, the text at `path` inside it, or null. `among` picks what counts."""

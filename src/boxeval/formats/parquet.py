@@ -33,7 +33,7 @@ _DAMAGED = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 class _File:
     def __init__(self, source: Source, number: int, partition: dict[str, pa.Array]) -> None:
-        self.path = source.folder / source.files[number]
+        self.path = source.file(number)
         self.number = number
         try:
             with pq.ParquetFile(self.path, thrift_string_size_limit=_LARGEST_FOOTER) as file:

@@ -54,7 +54,7 @@ def in_batches(
             raw = read(folder, names)
         except ValueError as error:
             number, problem = error.args
-            raise InputError(f"{source.folder / source.files[first + number]}: {problem}") from None
+            raise InputError(f"{source.file(first + number)}: {problem}") from None
         return finish(raw, first)
 
     firsts = range(0, len(source.files) or 1, _BATCH_FILES)

@@ -52,7 +52,7 @@ def starts_with_a_box(source: Source) -> bool:
 
 def format_of(source: Source) -> str:
     if source.files and source.files[0].lower().endswith(".xml"):
-        with (source.folder / source.files[0]).open("rb") as stream:
+        with source.file(0).open("rb") as stream:
             head = stream.read(_SAMPLE_BYTES).replace(b"\0", b"")
         return "cvat" if re.search(rb"<annotations[\s>/]", head) else "voc"
     sample = list(islice(_lines(source), _SAMPLE_ROWS))

@@ -49,6 +49,9 @@ class Source:
             self, path=self.path.absolute(), folder=self.folder.absolute(), options=options
         )
 
+    def file(self, number: int) -> Path:
+        return self.folder / self.files[number]
+
     def paths(self) -> list[Path]:
         return [self.folder / name for name in self.files]
 

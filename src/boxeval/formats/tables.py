@@ -16,7 +16,7 @@ from boxeval.errors import InputError, RowError
 from boxeval.formats import parsing
 from boxeval.formats.arrow import ids_of, is_number, is_text, view, whole, wrap
 from boxeval.formats.columns import Layout, recognise, undecided
-from boxeval.formats.known import with_known
+from boxeval.formats.known import listed_or_used, with_known
 from boxeval.formats.options import ReadOptions
 from boxeval.formats.packing import BOXES, boxes_of, pack_table
 from boxeval.formats.pieces import Piece, placing
@@ -55,9 +55,7 @@ def to_boxes(piece: Piece, layout: Layout, options: ReadOptions, origin: Origin)
     table, place = piece
     where = origin.path or "table"
     packed = BOXES in table.column_names
-    table = table.select(
-        [name for name in (BOXES, *layout.used()) if name in table.column_names],
-    )
+    table = table.select([name for name in (BOXES, *layout.used()) if name in table.column_names])
     with placing(place):
         blank = None if packed else _rows_without_box(table, layout)
         ids = {"frame": _ids(where, table, layout, "frame")}
@@ -66,8 +64,7 @@ def to_boxes(piece: Piece, layout: Layout, options: ReadOptions, origin: Origin)
             table, kept = table.filter(wrap(~blank)), np.flatnonzero(~blank)
             place = lambda row: piece.place(kept[row])  # noqa: E731
             if frames := ids["frame"]:
-                known = frames.distinct() if frames.known is None else frames.known
-                ids["frame"] = replace(frames.take(kept), known=known)
+                ids["frame"] = replace(frames.take(kept), known=listed_or_used(frames))
     with placing(place):
         if len(layout.boxes) == 4 and not packed:
             for name in layout.boxes:
@@ -189,7 +186,7 @@ def _image_sizes(table: pa.Table, layout: Layout, ids: dict[str, Ids | None]) ->
     frames = ids["frame"]
     if width is None or height is None or frames is None:
         return None
-    known = frames.distinct() if frames.known is None else frames.known
+    known = listed_or_used(frames)
     positions = _core.positions(frames.values, known, 0)
     given = np.column_stack([width, height])
     sizes = np.full((len(known), 2), np.nan)
