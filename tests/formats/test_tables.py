@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
-from boxeval import Boxes, InputError, read
+from boxeval import Boxes, InputError, evaluate, read
 from boxeval.formats import read_pair
 
 CSV = "frame,label,x_min,y_min,x_max,y_max,score\n1,café,1.5,2,30,40,0.9\n2,dog,5,6,7,1234.5,0.25\n"
@@ -245,3 +247,25 @@ def test_a_folder_of_tables(save, tmp_path):
     assert read(tmp_path / "clips").sequence.tolist() == ["a", "a", "b", "b"]
     assert read(tmp_path / "clips", files_are="parts").sequence is None
     assert read(tmp_path / "parts").sequence is None
+
+
+@pytest.mark.parametrize("label", ["cat", 3])
+def test_a_parquet_row_without_a_box_lists_its_image(tmp_path, label):
+    corners = {name: [None, 1.0] for name in ("x1", "y1", "x2", "y2")}
+    table = pa.table({"image": ["b.jpg", "a.jpg"], "label": [None, label], **corners})
+    pq.write_table(table, tmp_path / "a.parquet")
+    boxes = read(tmp_path / "a.parquet")
+    assert (boxes.frame.tolist(), boxes.label.tolist()) == (["a.jpg"], [label])
+    assert boxes.frame_ids.decode(boxes.frame_ids.known).tolist() == ["b.jpg", "a.jpg"]
+
+
+def test_normalised_tables_take_their_sizes_from_images(save, tmp_path):
+    Image.new("RGB", (100, 50)).save(tmp_path / "a.png")
+    shares = save("gt.csv", "image,x1,y1,x2,y2\na.png,.1,.2,.5,.6\n")
+    pixels = save("p.csv", "image,x1,y1,x2,y2\na.png,10,10,50,30\n")
+    sides = read_pair(shares, pixels, normalized=True, images=tmp_path)
+    assert evaluate(*sides, min_iou=0.99).tp == 1
+    with pytest.raises(InputError, match="up to 50"):
+        read(pixels, normalized=True)
+    with pytest.raises(InputError, match="not a folder"):
+        read(shares, images=shares)

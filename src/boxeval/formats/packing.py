@@ -68,7 +68,8 @@ def pack(
         if name not in corners and is_number(schema.field(name).type)
     }
     others = [name for name in schema.names if name not in corners and name not in numbers]
-    fill = partial(_fill, corners, boxes, numbers, others if rest is None else [])
+    dense = [name for name in without_nulls if name in corners or name in numbers]
+    fill = partial(_fill, corners, boxes, numbers, dense, others if rest is None else [])
     leftovers: list[pa.RecordBatch] = []
     for done, batches in enumerate(in_order(fill, zip(starts, parts, strict=True), threads), 1):
         leftovers += batches
@@ -91,6 +92,7 @@ def _fill(
     corners: Sequence[str],
     boxes: NDArray[Any],
     numbers: dict[str, NDArray[Any]],
+    dense: list[str],
     others: list[str],
     task: tuple[int, Part],
 ) -> list[pa.RecordBatch]:
@@ -100,7 +102,7 @@ def _fill(
     for batch in part.batches():
         rows = slice(start, start + len(batch))
         start = rows.stop
-        if start > end or any(batch[name].null_count for name in numbers):
+        if start > end or any(batch[name].null_count for name in dense):
             break
         sides = [np.require(view(batch[name]), boxes.dtype, "A") for name in corners]
         _core.adapters.interleave(sides, boxes[rows])
