@@ -114,6 +114,12 @@ def test_errors_name_the_line(save, request, row, cause, blocks):
         read(save("a.txt", (CLEAN + "\n") * 10 + row))
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_lines_are_counted_whatever_ends_them(save, small_blocks, ending):
+    with pytest.raises(InputError, match="line 21: got top 'x'"):
+        read(save("a.txt", (CLEAN * 10 + "3,1,5,x,9,9,1,-1,-1,-1\n").replace("\n", ending)))
+
+
 def test_a_header_needs_the_format(save):
     path = save("a.txt", "frame,id,x,y,w,h,conf,a,b,c\n" + CLEAN)
     with pytest.raises(InputError, match="format='mot'"):

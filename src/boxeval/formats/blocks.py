@@ -38,9 +38,10 @@ class Block(NamedTuple):
 
         def place(row: int) -> str:
             with file.open("rb") as stream:
-                before = 0
-                while stream.tell() < offset:
-                    before += stream.read(min(BLOCK_BYTES, offset - stream.tell())).count(b"\n")
+                feeds = returns = 0
+                while data := stream.read(min(BLOCK_BYTES, offset - stream.tell())):
+                    feeds, returns = feeds + data.count(b"\n"), returns + data.count(b"\r")
+                before = max(feeds, returns)
                 starts = list(_row_lines(stream.read(length)))
             return f"{file}, line {before + starts[min(row, len(starts) - 1)] if starts else 1}"
 
