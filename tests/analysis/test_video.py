@@ -9,6 +9,7 @@ from boxeval import (
     InputError,
     evaluate,
     false_alarms,
+    intervals,
     miss_runs,
     read,
     slices,
@@ -64,9 +65,21 @@ def test_miss_runs(step):
 def test_runs_end_at_empty_frames_and_need_tracks():
     assert column(miss_runs(scripted(a="oxx...xx")), "longest_run") == [2]
     assert len(miss_runs(scripted(a="oo"))) == 0
-    for track in (None, -1):
+    for track in (None, -1, ""):
         with pytest.raises(InputError, match="no track ids"):
             miss_runs(evaluate(Boxes([[0, 0, 9, 9]], track=track), Boxes([])))
+
+
+@pytest.mark.parametrize(("track", "none"), [(4, -1), ("ball", "")])
+def test_boxes_on_no_track_make_no_run(track, none):
+    boxes = Boxes([[0, 0, 9, 9]] * 3, frame=[1, 2, 3], track=[none, none, track])
+    assert column(miss_runs(evaluate(boxes, Boxes([]))), "track") == [track]
+
+
+def test_options_from_numpy_are_saved_as_json():
+    result, two = scripted(a="oox!"), np.int64(2)
+    assert json.loads(json.dumps(timeline(result, window=two).to_dict()))["window"] == 2
+    assert json.loads(json.dumps(intervals(result, block=two).to_dict()))["block"] == 2
 
 
 def test_false_alarms_count_empty_frames():

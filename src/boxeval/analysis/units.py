@@ -66,8 +66,8 @@ def choose_units(
     elif unit == "block":
         if block is None:
             block = max(1, total // min(max(total // LONG_BLOCK, FEWEST_BLOCKS), MOST_BLOCKS))
-        lengths = np.diff(footage.starts)
-        blocks = np.maximum(np.round(lengths / require_count("block", block)), 1).astype(np.int64)
+        block, lengths = require_count("block", block), np.diff(footage.starts)
+        blocks = np.maximum(np.round(lengths / block), 1).astype(np.int64)
         within = (np.arange(total) - footage.starts[unit_of]) * blocks[unit_of] // lengths[unit_of]
         unit_of = (np.cumsum(blocks) - blocks)[unit_of] + within
     count = int(unit_of.max(initial=-1)) + 1

@@ -8,8 +8,10 @@ import numpy as np
 
 from boxeval.analysis.footage import Footage, checked_fps
 from boxeval.analysis.results import Listing, add_up, frame_columns, outcomes_of
+from boxeval.arrays import Flags
 from boxeval.errors import InputError, require_count
 from boxeval.evaluation import Evaluation
+from boxeval.ids import Ids
 from boxeval.tables import Columns, key_columns
 
 _USUAL_WINDOWS = 100
@@ -59,7 +61,8 @@ def timeline(result: Evaluation, *, window: int | None = None) -> Listing:
     lengths = footage.lengths
     if window is None:
         window = max(1, math.ceil(lengths.sum() / _USUAL_WINDOWS))
-    per_sequence = np.ceil(lengths / float(require_count("window", window)))
+    window = require_count("window", window)
+    per_sequence = np.ceil(lengths / float(window))
     if per_sequence.sum() > max(_MOST_WINDOWS, len(footage.offset)):
         raise InputError(
             f"window: got {window}, which makes {per_sequence.sum():,.0f} windows; "
@@ -101,7 +104,7 @@ def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
     if boxes.track_ids is None or not has_tracks(result):
         raise InputError(f"{boxes.describe('annotations')}: got no track ids, which runs need")
     footage, tracks = Footage.of(pairing), boxes.track_ids.values
-    rows = np.flatnonzero(outcomes.missed & (tracks != -1))
+    rows = np.flatnonzero(outcomes.missed & _on_a_track(boxes.track_ids))
     place = pairing.frame_index.of_annotation[rows]
     # Some data sets number the tracks of each class from 1.
     keys = np.array([footage.sequence_of[place], pairing.class_of(boxes)[rows], tracks[rows]])
@@ -137,6 +140,11 @@ def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
 
 
 def has_tracks(result: Evaluation) -> bool:
-    """MOT text writes -1 for a box that belongs to no track."""
     ids = outcomes_of(result).pairing.annotations.track_ids
-    return ids is not None and bool((ids.values != -1).any())
+    return ids is not None and bool(_on_a_track(ids).any())
+
+
+def _on_a_track(ids: Ids) -> Flags:
+    """A box that belongs to no track has -1, as in MOT text, or "" among strings."""
+    tracked: Flags = ids.values != (ids.texts.index("") if ids.texts and "" in ids.texts else -1)
+    return tracked
