@@ -73,6 +73,17 @@ def test_normalised_boxes_fill_the_image(ax, tmp_path):
     assert (ax.images[0].get_array() == 77).all()
 
 
+@pytest.mark.parametrize(
+    "image",
+    [np.full((4, 6, 3), 51, np.uint8), np.full((4, 6), 51), np.full((4, 6, 4), 0.2, np.float32)],
+)
+def test_arrays_are_drawn_as_they_look(ax, image):
+    drawn = viz.overlay(scripted(a="o"), image=image, ax=ax).images[0].get_array()
+    assert (drawn.shape, np.unique(drawn).tolist()) == ((4, 6, 3), [51])
+    with pytest.raises(InputError, match="height × width × 3"):
+        viz.overlay(scripted(a="o"), image=np.zeros((3, 4, 6)), ax=ax)
+
+
 def test_finding_the_frame(ax):
     result = scripted(a="o.x", b="o")
     assert (
