@@ -90,7 +90,7 @@ def test_drop_invalid():
     }
     with pytest.raises(InputError, match=r"row 1.*drop_invalid"):
         Boxes(**rows)
-    assert Boxes(**rows, drop_invalid=True).label.tolist() == ["a"]
+    assert Boxes(**rows, score=[1, np.nan], drop_invalid=True).label.tolist() == ["a"]
 
 
 @pytest.mark.parametrize(

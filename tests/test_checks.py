@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scenes import counts
 
-from boxeval import Boxes, InputError, evaluate, mean_average_precision
+from boxeval import Boxes, InputError, Region, evaluate, mean_average_precision, read
 from boxeval.ids import Ids
 from boxeval.origin import Origin
 
@@ -44,6 +44,23 @@ def two(**columns):
             r"1 \(int\).*'1' \(str\)",
         ),
         (two(score=[0.9, 0.8]), two(), "swapped"),
+        (two(), [[A], [B]], "list without ids.*frames 1 to 2"),
+        (two(origin=MOT), [[A], [B], []], "list without ids"),
+        (
+            two(frame=listed([1, 1], {1: "day/1.jpg"})),
+            two(frame=listed([1, 1], {1: "night/1.jpg"})),
+            "night/1.jpg",
+        ),
+        (
+            two(label=listed([1, 1], {1: "car/van"})),
+            two(label=listed([1, 1], {1: "bus/van"})),
+            "bus/van",
+        ),
+        (
+            two(label=listed([1, 2], {1: "a", 2: "b"})),
+            two(label=[1, 1], origin=Origin(classes_count_from_zero=True)),
+            "count from 0.*label_offset",
+        ),
         (two(), Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1]), "predictions look normalised"),
         (Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1]), two(), "annotations look normalised"),
         (
@@ -87,6 +104,11 @@ def test_refused(annotations, predictions, message):
         (Boxes([A], label=["cat"]), Boxes([A], label=["dog"]), (0, 1, 1)),
         (two(label=listed([1, 1], {1: "cat", 2: "dog"})), two(label=[2, 2]), (0, 2, 2)),
         (two(label="cat"), Boxes([A], frame=[1], label=["dog"]), (0, 1, 2)),
+        (two(frame=["a.jpg", "b.jpg"]), two(frame=["a.png", "b.jpg"]), (2, 0, 0)),
+        (two(frame=["a", "b"]), two(frame=["val/a.png", "b"]), (2, 0, 0)),
+        (two(label=listed([1, 2], {0: "a", 1: "a", 2: "b"})), two(label=["a", "b"]), (2, 0, 0)),
+        (two(label=["a", "b"])[:0], two(label=[1, 2]), (0, 2, 0)),
+        (two(frame=[0, 1]), [[A], [B]], (2, 0, 0)),
         (two(label="person"), two(), (2, 0, 0)),
         (two(label=["person", "statue"], ignore=[0, 1]), two(), (1, 0, 0)),
         (two(sequence="only"), two(), (2, 0, 0)),
@@ -137,6 +159,32 @@ def test_a_normalised_side_is_scaled_by_the_others_image_sizes():
     assert counts(evaluate(annotations, predictions, min_iou=1)) == (2, 0, 0)
 
 
+def test_ids_read_from_text_meet_as_text(tmp_path):
+    def table(name, column, *frames):
+        rows = [
+            f"{frame},{','.join(map(str, box))}" for frame, box in zip(frames, (A, B), strict=False)
+        ]
+        (tmp_path / name).write_text("\n".join([f"{column},x1,y1,x2,y2", *rows, ""]))
+        return read(tmp_path / name)
+
+    assert counts(
+        evaluate(table("a.csv", "image", "100", "009"), table("p.csv", "image", 100))
+    ) == (1, 0, 1)
+    assert (
+        evaluate(table("a.csv", "image", "1.jpg", "2.jpg"), table("p.csv", "image", 1, 2)).tp == 2
+    )
+    crossed = two(frame=listed([1, 2], {1: "2.jpg", 2: "1.jpg"}))
+    assert evaluate(crossed, table("p.csv", "file_name", 2, 1)).tp == 2
+
+
+def test_relabelling_a_side_that_has_ids_and_names():
+    annotations = two(label=listed([1, 3], {1: "person", 2: "bicycle", 3: "dog"}))
+    renamed = evaluate(annotations.relabel({"person": "player"}), two(label=[1, 3]))
+    assert (renamed.tp, renamed.per_class["name"][0].as_py()) == (2, "player")
+    assert annotations.relabel({2: 3}).label_names == {1: "person", 3: "dog"}
+    assert annotations.relabel({"dog": "person"}).label.tolist() == ["person", "person"]
+
+
 def test_pixel_rules_need_pixels():
     box = [[0.1, 0.1, 0.3, 0.3]]
     sides = Boxes(box, normalized=True), Boxes(box, score=[1], normalized=True)
@@ -147,3 +195,7 @@ def test_pixel_rules_need_pixels():
             mean_average_precision(*sides, protocol=protocol)
     with pytest.raises(InputError, match="adds a pixel"):
         mean_average_precision(Boxes(box), Boxes(box, score=[1]), protocol="voc07")
+    with pytest.raises(InputError, match="the region is in pixels"):
+        evaluate(Boxes(box), Boxes(box), region=Region([[9, 9], [99, 9], [99, 99]]))
+    with pytest.warns(UserWarning, match="all count as small"):
+        mean_average_precision(Boxes(box), Boxes(box, score=[1]))

@@ -128,6 +128,8 @@ def test_lists_pair_by_position_or_by_id():
     truths = [{"boxes": [A], "image_id": 7}, {"boxes": [B], "image_id": 3}]
     assert counts(evaluate(truths, [[A], [B]])) == (2, 0, 0)
     assert counts(evaluate(truths, [{"boxes": [B], "image_id": 3}])) == (1, 0, 1)
+    assert counts(evaluate(Boxes.from_frames(truths), Boxes.from_frames([[A], [B]]))) == (2, 0, 0)
+    assert counts(evaluate([[A], [B]], Boxes.from_frames(truths))) == (2, 0, 0)
     assert counts(evaluate(truths, [])) == (0, 0, 2)
     assert counts(evaluate(truths + truths, [[A], [B], [], []])) == (2, 0, 0)
     for annotations, predictions in ((truths, [[A]]), (Boxes.from_frames([[A], [B]]), [[A]])):
@@ -143,6 +145,7 @@ def test_lists_pair_by_position_or_by_id():
             r"frames\[1\]: boxes, row 1.*box_format",
         ),
         ({"boxes": np.ones((1, 6))}, r"frames\[1\]: boxes: got shape \(1, 6\)"),
+        ({"boxes": [B], "labels": [1], "classes": [2]}, "two keys that mean label"),
         ({"labels": [1]}, r"frames\[1\]: has no 'boxes'"),
         ({"boxes": [B]}, r"frames\[1\]: has no label"),
         ({"boxes": [B], "labels": [1], "scores": np.ones(1)}, r"frames\[1\]: has the score"),

@@ -26,9 +26,13 @@ def imports():
 
 
 def test_no_module_imports_from_a_later_layer():
-    table = (ROOT / "docs/architecture.md").read_text().partition("| Layer |")[2].partition("\n\n")[0]
+    table = (
+        (ROOT / "docs/architecture.md").read_text().partition("| Layer |")[2].partition("\n\n")[0]
+    )
     rows = [line.split("|")[2] for line in table.splitlines()[2:]]
-    layer = {name: number for number, row in enumerate(rows) for name in re.findall(r"`(\w+)/?`", row)}
+    layer = {
+        name: number for number, row in enumerate(rows) for name in re.findall(r"`(\w+)/?`", row)
+    }
     layer |= {"_core": 0, "__init__": 0, "__main__": len(rows)}
     wrong = [
         (module, target)

@@ -38,6 +38,7 @@ nb::tuple count_groups(nb::handle partner, nb::handle of_prediction, nb::handle 
                        nb::handle of_annotation, std::size_t groups, int threads) {
     const auto p_group = elements<Row>(of_prediction), a_group = elements<Row>(of_annotation);
     const Row* partners = optional_column<Row>(partner, p_group.size());
+    if (!partners) throw nb::value_error("expected partners");
     const bool* flags = optional_column<bool>(flagged, a_group.size());
     Buffer<std::int64_t> counts[] = {Buffer<std::int64_t>(groups, 0),
                                      Buffer<std::int64_t>(groups, 0),
@@ -73,6 +74,7 @@ nb::tuple add_up(nb::handle score, nb::handle steps, nb::handle class_of, std::s
     const auto changes = elements<std::int16_t>(steps);
     const std::size_t count = changes.size() / 2;
     const Reals scores = optional_reals(score, count);
+    if (!scores.data) throw nb::value_error("expected scores");
     const Row* groups = optional_column<Row>(class_of, count);
     Curves curves = without_gil(count, [&] {
         return add_up_steps(scores, reinterpret_cast<const Step*>(changes.data()), groups, count,

@@ -10,11 +10,15 @@ using Field = FrameList::Field;
 
 // As `Boxes` calls the fields, and then the other keys that they go by.
 constexpr std::pair<std::string_view, Field> keys[] = {
-    {"boxes", Field::boxes},   {"score", Field::score},       {"label", Field::label},
-    {"track", Field::track},   {"area", Field::area},         {"crowd", Field::crowd},
-    {"ignore", Field::ignore}, {"image_id", Field::image_id}, {"sequence", Field::sequence},
-    {"scores", Field::score},  {"labels", Field::label},      {"class_labels", Field::label},
-    {"iscrowd", Field::crowd}, {"difficult", Field::ignore},  {"frame", Field::image_id},
+    {"boxes", Field::boxes},       {"score", Field::score},        {"label", Field::label},
+    {"track", Field::track},       {"area", Field::area},          {"crowd", Field::crowd},
+    {"ignore", Field::ignore},     {"image_id", Field::image_id},  {"sequence", Field::sequence},
+    {"scores", Field::score},      {"labels", Field::label},       {"class_labels", Field::label},
+    {"iscrowd", Field::crowd},     {"difficult", Field::ignore},   {"frame", Field::image_id},
+    {"confidence", Field::score},  {"conf", Field::score},         {"classes", Field::label},
+    {"class_id", Field::label},    {"class_ids", Field::label},    {"cls", Field::label},
+    {"category_id", Field::label}, {"category_ids", Field::label}, {"is_crowd", Field::crowd},
+    {"areas", Field::area},        {"track_id", Field::track},     {"track_ids", Field::track},
 };
 
 const char* name_of(int field) { return keys[field].first.data(); }
@@ -175,7 +179,9 @@ nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
             PyObject *key = nullptr, *value = nullptr;
             for (Py_ssize_t position = 0; PyDict_Next(entry.ptr(), &position, &key, &value);) {
                 const int field = field_of(key);
-                if (field >= 0 && value != Py_None) values[field] = nb::borrow(value);
+                if (field < 0 || value == Py_None) continue;
+                if (values[field].is_valid()) converter.attr("refuse_twice")(name_of(field), index);
+                values[field] = nb::borrow(value);
             }
         }
         add_frame(values, index, converter);

@@ -15,22 +15,21 @@ nb::object ranks_of(const Frames& frames, nb::handle annotations, nb::handle pre
 }
 
 nb::tuple claim_all(const Frames& frames, nb::handle annotations, nb::handle predictions,
-                    const ClaimRules& rules, bool with_partners, int threads) {
+                    const ClaimRules& rules, int threads) {
     const DataSet data = data_set(frames, annotations, predictions, threads);
     require_scores(data);
     NewArray<Settings> verdicts(data.predictions.size, 2), counts(data.annotations.size);
-    NewArray<Row> partners(with_partners ? data.predictions.size : 0, rules.count);
     without_gil(pair_count(data), [&] {
-        claim_frames(data, rules, reinterpret_cast<Verdict*>(verdicts.data), counts.data,
-                     with_partners ? partners.data : nullptr);
+        claim_frames(data, rules, reinterpret_cast<Verdict*>(verdicts.data), counts.data);
     });
-    return nb::make_tuple(verdicts.object, counts.object, partners.object);
+    return nb::make_tuple(verdicts.object, counts.object);
 }
 
 Ranking rank(nb::handle score, nb::handle class_of, std::size_t classes, const Frames* frames,
              int threads) {
     const auto groups = elements<Row>(class_of);
     const Reals scores = optional_reals(score, groups.size());
+    if (!scores.data) throw nb::value_error("expected scores");
     if (frames && frames->predictions.size() != groups.size())
         throw nb::value_error("expected a class a row");
     const Row* order =

@@ -71,9 +71,8 @@ double size_of(const Columns& columns, const Lanes& lanes, const Rows& rows, std
 
 class alignas(64) Claimer {
   public:
-    Claimer(const DataSet& data, const ClaimRules& rules, Verdict* verdicts, Settings* counts,
-            Row* partner)
-        : data_(data), rules_(rules), out_(verdicts), counts_(counts), partner_(partner) {}
+    Claimer(const DataSet& data, const ClaimRules& rules, Verdict* verdicts, Settings* counts)
+        : data_(data), rules_(rules), out_(verdicts), counts_(counts) {}
 
     void process(const StagedRun& run) {
         const Rows &a_rows = run.annotation_rows, &p_rows = run.prediction_rows;
@@ -93,8 +92,6 @@ class alignas(64) Claimer {
             const bool can_be_false = !is_set(data_.predictions.ignore, row_at(p_rows, p));
             const double size = size_of(data_.predictions, run.predictions, p_rows, p);
             verdicts[p] = {0, can_be_false ? rules_.sized_for(size) : 0};
-            if (partner_)
-                std::fill_n(partner_ + row_at(p_rows, p) * rules_.count, rules_.count, -1);
         }
 
         for (std::size_t frame = 0; frame < run.frames; ++frame) {
@@ -105,14 +102,8 @@ class alignas(64) Claimer {
             std::size_t claimed = 0;
             for (const Row p : order_.with_edges(predictions, edges_)) {
                 if (++claimed % 256 == 0) checkpoint();
-                Row* partner =
-                    partner_ ? partner_ + row_at(p_rows, span.p_begin + p) * rules_.count : nullptr;
                 claim(rules_, edges_, p, claimable + span.a_begin, verdicts[span.p_begin + p],
-                      partner);
-                for (std::size_t s = 0; partner && s < rules_.count; ++s) {
-                    if (partner[s] >= 0)
-                        partner[s] = Row(row_at(a_rows, span.a_begin + partner[s]));
-                }
+                      nullptr);
             }
         }
         scatter(verdicts, p_rows, out_);
@@ -123,7 +114,6 @@ class alignas(64) Claimer {
     const ClaimRules& rules_;
     Verdict* out_;
     Settings* counts_;
-    Row* partner_;
     Overlaps edges_;
     ScoreOrder order_;
     Buffer<Claimable> claimable_;
@@ -214,10 +204,10 @@ void claim(const ClaimRules& rules, const Overlaps& edges, Row prediction, Claim
     verdict.fp &= ~settled;
 }
 
-void claim_frames(const DataSet& data, const ClaimRules& rules, Verdict* verdicts, Settings* counts,
-                  Row* partner) {
+void claim_frames(const DataSet& data, const ClaimRules& rules, Verdict* verdicts,
+                  Settings* counts) {
     if (!(rules.floor > 0)) throw std::invalid_argument("thresholds must be positive");
-    process_runs<Claimer>(data, rules, verdicts, counts, partner);
+    process_runs<Claimer>(data, rules, verdicts, counts);
 }
 
 void rank_in_frames(const DataSet& data, Row* ranks) {

@@ -49,9 +49,8 @@ void claim(const ClaimRules& rules, const Overlaps& edges, Row prediction, Claim
            Verdict& verdict, Row* partner);
 
 // Writes each prediction's verdict, and for each annotation the settings in which it counts.
-// `partner`, unless null, gets an annotation row or -1 for each prediction and setting.
-void claim_frames(const DataSet& data, const ClaimRules& rules, Verdict* verdicts, Settings* counts,
-                  Row* partner);
+void claim_frames(const DataSet& data, const ClaimRules& rules, Verdict* verdicts,
+                  Settings* counts);
 
 // Writes each prediction's place by score within its frame and label, from 0.
 void rank_in_frames(const DataSet& data, Row* ranks);

@@ -142,5 +142,9 @@ def flag_column(name: str, values: Any, rows: int) -> Flags:
         wrong = (column != 0) & (column != 1)
         if wrong.any():
             row = int(wrong.argmax())
-            raise RowError(name, row, f"got {name} {column[row]!r}, expected true, false, 1 or 0")
+            raise RowError(
+                name,
+                row,
+                f"got {name} {column[row : row + 1].tolist()[0]!r}, expected true, false, 1 or 0",
+            )
     return contiguous(column, np.bool_)

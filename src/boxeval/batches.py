@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import zlib
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import BoxFormat, Integers, Positions
+from boxeval.arrays import BoxFormat, Positions
 from boxeval.boxes import Boxes
 from boxeval.checks import unequal_lengths
 from boxeval.errors import InputError
-from boxeval.frame_lists import EntryIds, FrameColumns, from_frames
+from boxeval.frame_lists import EntryIds, FrameColumns
 from boxeval.ids import Id
 from boxeval.pairing import Side
 
@@ -104,25 +103,10 @@ def _first_of_each(side: FrameColumns, ids: EntryIds, must_agree: bool) -> Boxes
     return boxes[first[entry_of] == entry_of]
 
 
-def pair_of_lists(annotations: Any, predictions: Any) -> tuple[Boxes, Boxes]:
-    """At least one side is a list."""
-    if isinstance(annotations, Boxes):
-        return annotations, from_frames(predictions, "xyxy", "predictions")
-    if isinstance(predictions, Boxes):
-        return from_frames(annotations, "xyxy", "annotations"), predictions
-    batch = Batch()
-    batch.add(annotations, predictions)
-    return batch.to_boxes()
-
-
 def fingerprints(annotations: Boxes, frame_of: Positions, frames: int) -> NDArray[np.uint32]:
     """A digest of each frame's annotations that is the same in every process."""
     ids = annotations.label_ids
-    label: Integers | None = None if ids is None else ids.values
-    if ids is not None and ids.texts is not None:
-        label = np.array(
-            [zlib.crc32(text.encode(errors="replace")) for text in ids.texts], np.int64
-        )[ids.values]
+    label = None if ids is None else ids.digests()
     side = Side(
         annotations.coordinates,
         annotations.box_format,
@@ -137,6 +121,6 @@ def fingerprints(annotations: Boxes, frame_of: Positions, frames: int) -> NDArra
 
 def repeated_differently(frame: Id) -> InputError:
     return InputError(
-        f"frame {frame!r} came twice with different annotations; each frame needs its own id, "
-        "and all of its boxes in one batch"
+        f"frame {frame!r} came twice with different annotations; each frame needs its own id "
+        "(add a `sequence` if videos share frame numbers), and all of its boxes in one batch"
     )

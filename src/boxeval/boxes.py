@@ -68,7 +68,14 @@ class Boxes:
         self.origin = origin if normalized is None else replace(origin, normalized=normalized)
         rows = len(self.coordinates)
 
+        invalid = None
+        if drop_invalid and not _core.survey_boxes(self.coordinates, box_format)[0]:
+            invalid = _core.invalid_boxes(self.coordinates, box_format)
+
         def column(read: Any, name: str, values: Any) -> Any:
+            if invalid is not None and read is arrays.real_column and values is not None:
+                arrays.check_length(name, values := arrays.real_array(name, values), rows)
+                values = np.where(invalid, 0, values)  # A row that is left out cannot be at fault.
             return None if values is None else arrays.read_only(read(name, values, rows))
 
         def ids(name: str, values: Any) -> Ids | None:
@@ -83,8 +90,8 @@ class Boxes:
         self.crowd: Flags | None = column(arrays.flag_column, "crowd", crowd)
         self.ignore: Flags | None = column(arrays.flag_column, "ignore", ignore)
 
-        if drop_invalid and not _core.survey_boxes(self.coordinates, box_format)[0]:
-            self._keep(~_core.invalid_boxes(self.coordinates, box_format))
+        if invalid is not None:
+            self._keep(~invalid)
         self.survey = arrays.check_boxes(
             "boxes", self.coordinates, box_format, remedy="; drop_invalid leaves such boxes out"
         )
@@ -202,11 +209,17 @@ class Boxes:
         return picked
 
     def relabel(self, mapping: Mapping[Any, Id]) -> Boxes:
-        """The same boxes with labels renamed or merged. Labels that `mapping` lacks stay."""
+        """The same boxes with labels renamed or merged. Labels that `mapping` lacks stay.
+
+        Where labels have both ids and names, `mapping` may use either, and a mere change of name
+        keeps the id.
+        """
+        if not isinstance(mapping, Mapping):
+            raise InputError(f"relabel: got {type(mapping).__name__}, expected a dict")
         if self.label_ids is None:
             raise InputError("relabel: these boxes have no labels")
         # LVIS's lists of absent classes do not hold for renamed or merged ones.
-        origin = replace(self.origin, federation=None)
+        origin = replace(self.origin, federation=None, classes_count_from_zero=False)
         return self.replaced(label_ids=self.label_ids.renamed(mapping), origin=origin)
 
     def describe(self, side: str) -> str:

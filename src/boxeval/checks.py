@@ -5,8 +5,10 @@ The evidence of several batches adds up, so that a stream is judged as a whole.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from boxeval.pairing import Pairing
 from boxeval.scaling import LARGEST_NORMALIZED, SIZES_REMEDY
 
 _OVERRIDE = "If the input is right as it is, set check=False."
+_UNITS_REMEDY = f"scale them, or for files set normalized=True and {SIZES_REMEDY}. {_OVERRIDE}"
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,10 @@ def gather_evidence(pairing: Pairing, *, check: bool) -> Evidence:
         np.diff(starts) > 0 if frames.shared < len(frames) else slice(None)
         for starts in (frames.annotation_starts, frames.prediction_starts)
     )
-    _require_same_length(a, p)
+    _require_positions_to_fit(a, p)
     _require_listed("image", a, a.frame_ids, frames.frame[p_frames])
     _require_listed("class", a, a.label_ids, pairing.labels_used[1])
+    _require_class_base(a, p)
     return Evidence(
         _census(a, frames, a_frames, pairing.labels_used[0]),
         _census(p, frames, p_frames, pairing.labels_used[1]),
@@ -159,17 +163,22 @@ def judge(evidence: Evidence) -> None:
         if small.looks_normalized and 2 * large.pixel_like >= large.boxes:
             raise InputError(
                 f"the {name} look normalised (no coordinate is above {small.extent:g}) and the "
-                f"other side is in pixels; scale them, or set normalized=True and {SIZES_REMEDY}. "
-                "If they are pixels, set normalized=False."
+                f"other side is in pixels; {_UNITS_REMEDY}"
             )
 
 
-def judge_pixels(evidence: Evidence, protocol: str) -> None:
-    if evidence.annotations.looks_normalized:
-        raise InputError(
-            f"the annotations look normalised, but {protocol} adds a pixel to every width and "
-            "height; scale them or use protocol='plain'. If they are pixels, set normalized=False."
-        )
+def not_pixels(reason: str) -> InputError:
+    return InputError(f"the boxes look normalised, but {reason}; {_UNITS_REMEDY}")
+
+
+def likely_offset(predicted: Iterable[Any], listed: Iterable[Any]) -> int | None:
+    """The shift by one, if any, that brings all predicted classes into the list."""
+    labels, known = list(predicted), set(listed)
+    if not all(isinstance(label, Integral) for label in labels):
+        return None
+    return next(
+        (step for step in (1, -1) if known.issuperset(int(label) + step for label in labels)), None
+    )
 
 
 def _census(
@@ -211,16 +220,44 @@ def _lists_any(ids: Ids | None, values: Integers) -> bool:
     )
 
 
-def _require_same_length(annotations: Boxes, predictions: Boxes) -> None:
-    lengths = [
-        len(boxes.frame_ids.known)
-        for boxes in (annotations, predictions)
-        if boxes.origin.format == "frames"
-        and boxes.frame_ids is not None
-        and boxes.frame_ids.known is not None
-    ]
-    if len(lengths) == 2 and lengths[0] != lengths[1] and min(lengths) > 0:
+def _require_positions_to_fit(annotations: Boxes, predictions: Boxes) -> None:
+    """Frames that are numbered by their place in a list must not meet real ids by accident."""
+    sides = annotations, predictions
+    lengths = [listed_frames(boxes) for boxes in sides]
+    if all(lengths) and lengths[0] != lengths[1]:
         raise unequal_lengths(*lengths)
+    for name, length, other in zip(
+        ("annotations", "predictions"), lengths, sides[::-1], strict=True
+    ):
+        ids = other.frame_ids
+        if all(lengths) or not length or ids is None or not len(values := ids.distinct()):
+            continue
+        if values[0] < 0 or values[-1] >= length or (other.origin.base_is_open and values[0] > 0):
+            raise InputError(
+                f"the {name} are a list without ids, whose frames count from 0 to {length - 1}, "
+                f"but the other side has frames {values[0]} to {values[-1]}; give each entry its "
+                f"image_id. {_OVERRIDE}"
+            )
+
+
+def listed_frames(boxes: Boxes) -> int:
+    """How many frames are numbered by their place in a list; 0 for any other source."""
+    ids = boxes.frame_ids
+    return (
+        len(ids.known) if boxes.origin.format == "frames" and ids and ids.known is not None else 0
+    )
+
+
+def _require_class_base(annotations: Boxes, predictions: Boxes) -> None:
+    ours, theirs = annotations.label_ids, predictions.label_ids
+    if not (predictions.origin.classes_count_from_zero and ours and theirs and len(predictions)):
+        return
+    by_number = theirs.texts is None and theirs.names is None
+    if by_number and ours.complete and ours.known is not None and 0 not in ours.known:
+        raise InputError(
+            f"the classes of {predictions.describe('predictions')} count from 0, but the "
+            "annotations list no class 0; give their names, or label_offset (0 if they do agree)"
+        )
 
 
 def unequal_lengths(annotations: int, predictions: int) -> InputError:
@@ -239,10 +276,8 @@ def _require_listed(what: str, annotations: Boxes, ids: Ids | None, predicted: I
     cause = "they may be for another data set or split"
     if what == "class":
         cause = "map them with relabel or names"
-        for offset in (1, -1) if ids.texts is None else ():
-            if (_core.positions(predicted + offset, ids.known, 0) >= 0).all():
-                cause = f"they look off by one: try an offset of {offset:+d} (label_offset)"
-                break
+        if offset := likely_offset(ids.decode(predicted), ids.decode(ids.known)):
+            cause = f"they look off by one: try an offset of {offset:+d} (label_offset)"
     got, listed = (_some(ids.decode(values).tolist()) for values in (unlisted, ids.known))
     raise InputError(
         f"predictions have {what} {got}, which {annotations.describe('annotations')} do not list "

@@ -91,6 +91,9 @@ class Converter:
             f"{self.side}[{index}]: got {got} as {name}, but the frames before it had {before}"
         )
 
+    def refuse_twice(self, name: str, index: int) -> NoReturn:
+        raise InputError(f"{self.side}[{index}]: has two keys that mean {name}; keep one")
+
     def refuse_gap(self, name: str, index: int, has: bool) -> NoReturn:
         raise InputError(
             f"{self.side}[{index}]: has {'the' if has else 'no'} {name}, unlike the frames "
@@ -155,7 +158,7 @@ class FrameColumns:
             frame=spread(ids.frames or Ids(frames, None, frames)),
             sequence=ids.sequences and spread(ids.sequences),
             box_format=converter.box_format,
-            origin=BY_POSITION if ids.frames is None else Origin(),
+            origin=BY_POSITION if ids.frames is None else Origin(entries=ids),
             **columns,
         )
         return boxes, sizes

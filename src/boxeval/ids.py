@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -81,30 +82,52 @@ class Ids:
     def take(self, rows: Any) -> Ids:
         return replace(self, values=contiguous(self.values[rows], np.int64))
 
+    def as_strings(self) -> Ids:
+        """Integer ids as their decimal spelling."""
+        if self.texts is not None:
+            return self
+        distinct = self.distinct()
+        values = _core.positions(self.values, distinct, 0).astype(np.int64)
+        known = None if self.known is None else np.searchsorted(distinct, self.known)
+        return Ids(values, list(map(str, distinct.tolist())), known, self.names, self.complete)
+
+    def digests(self, spell: Callable[[str], str] = str) -> Integers:
+        """A number for each row's id that is the same in every chunk and process."""
+        if self.texts is None:
+            return self.values
+        sums = [zlib.crc32(spell(text).encode(errors="replace")) for text in self.texts]
+        return np.array(sums, np.int64)[self.values]
+
     def renamed(self, mapping: Mapping[Any, Id]) -> Ids:
         """Replaces the ids, or the names, that `mapping` has. Several may become one."""
         old = self.distinct()
         ids, names = self.decode(old).tolist(), self.names_of(old)
-        # Once anything is renamed to or from a name, names are all that identifies a class.
-        by_name = any(isinstance(word, str) for pair in mapping.items() for word in pair)
-        new = [
-            mapping.get(name, mapping.get(key, name if by_name and name is not None else key))
+        to_words = any(isinstance(target, str) for target in mapping.values())
+        kept = [
+            name if to_words and name is not None else key
             for key, name in zip(ids, names, strict=True)
         ]
+        new = [
+            mapping.get(name, mapping.get(key, same))
+            for key, name, same in zip(ids, names, kept, strict=True)
+        ]
         if len({isinstance(key, str) for key in new}) > 1:
-            left = next(key for key, after in zip(ids, new, strict=True) if key == after)
-            raise InputError(
-                f"relabel: the result mixes strings and integers; map label {left!r} as well"
-            )
+            left = next((key for key, after in zip(ids, new, strict=True) if key == after), None)
+            remedy = "use one type" if left is None else f"map label {left!r} as well"
+            raise InputError(f"relabel: the result mixes strings and integers; {remedy}")
+
         table = id_column("relabel", new, len(new))
-        values = table.values[_core.positions(self.values, old, 0)]
         if self.known is None:
-            return Ids(values, table.texts)
-        known, first = np.unique(
-            table.values[_core.positions(self.known, old, 0)], return_index=True
-        )
-        kept = None if by_name or self.names is None else [self.names[i] for i in first.tolist()]
-        return Ids(values, table.texts, known, kept, self.complete)
+            return table.take(_core.positions(self.values, old, 0))
+        listed = _core.positions(self.known, old, 0).tolist()
+        if to_words and self.names is not None and len(set(new)) == len(new):
+            return replace(self, names=[str(new[place]) for place in listed])
+        # Of classes that merge, the one that keeps its id keeps its name.
+        listed.sort(key=lambda place: new[place] != ids[place])
+        known, first = np.unique(table.values[listed], return_index=True)
+        words = None if to_words or self.names is None else [str(names[listed[i]]) for i in first]
+        values = table.values[_core.positions(self.values, old, 0)]
+        return Ids(values, table.texts, known, words, self.complete)
 
 
 def id_column(name: str, values: Any, rows: int) -> Ids:

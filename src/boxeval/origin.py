@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from boxeval.arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from boxeval.frame_lists import EntryIds
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,8 @@ class Origin:
             unknown. It may be given as a function, so that images are opened only if needed.
         score_is_flag: `score` is MOT's seventh column, whose 0 means ignore in annotations.
         base_is_open: Frames are numbers that may count from 0 or from 1, and the user has not said.
+        classes_count_from_zero: Labels are YOLO's indices, and the user has not said how they map.
+        entries: For a list of frames that have ids, those ids in the list's order.
     """
 
     path: str | None = None
@@ -63,3 +68,5 @@ class Origin:
     score_is_flag: bool = False
     base_is_open: bool = False
     federation: Federation | None = None
+    classes_count_from_zero: bool = False
+    entries: EntryIds | None = None

@@ -81,11 +81,13 @@ class Pairing:
 
     @property
     def class_ids(self) -> Ids | None:
-        """The labels of whichever side has their names."""
+        """The labels, with the names that either side has for them."""
         a, p = self.annotations.label_ids, self.predictions.label_ids
-        return (
-            p if a is not None and a.names is None and p is not None and p.names is not None else a
-        )
+        if a is None or p is None or p.names is None or p.known is None:
+            return a
+        if a.names is None or a.known is None:
+            return p
+        return replace(a, known=np.concatenate([p.known, a.known]), names=[*p.names, *a.names])
 
     def class_of(self, boxes: Boxes) -> Positions:
         """Each row's place in `classes`."""
@@ -105,8 +107,10 @@ class Pairing:
 
     def scores(self, purpose: str) -> Reals:
         if self.predictions.score is None:
+            hint = "" if self.annotations.score is None else "; are the arguments swapped?"
             raise InputError(
-                f"{self.predictions.describe('predictions')}: got no scores, which {purpose} needs"
+                f"{self.predictions.describe('predictions')}: got no scores, "
+                f"which {purpose} needs{hint}"
             )
         return self.predictions.score
 
@@ -197,12 +201,16 @@ def pair(
     for what in ("sequence", "frame", "label"):
         column = f"{what}_ids"
         a_ids, p_ids = getattr(annotations, column), getattr(predictions, column)
+        by_name = frames_by_name and what == "frame"
         if what == "label" and class_agnostic:
             a_ids = p_ids = None
         elif a_ids is not None and p_ids is not None:
-            a_ids, p_ids = join(what, a_ids, p_ids, by_name=frames_by_name and what == "frame")
+            from_text = any(
+                has_inferred_ids(side.origin.format, what) for side in (annotations, predictions)
+            )
+            a_ids, p_ids = join(what, a_ids, p_ids, by_name=by_name, from_text=from_text)
         elif a_ids is not None or p_ids is not None:
-            a_ids, p_ids, found = _fill_in(what, annotations, predictions)
+            a_ids, p_ids, found = _fill_in(what, annotations, predictions, by_name)
             one_sided[what] = found
         a_changes[column], p_changes[column] = a_ids, p_ids
 
@@ -211,6 +219,13 @@ def pair(
         joined = _with_federation_renumbered(annotations, joined)
     sides = common_units(joined, predictions.replaced(**p_changes), pixels_needed=pixels_needed)
     return Pairing(*sides, threads, one_sided)
+
+
+def has_inferred_ids(source_format: str | None, what: str) -> bool:
+    """Whether that column's type comes from how its text looks, or from the names of files."""
+    return source_format in ("csv", "tsv") or (
+        what == "sequence" and source_format not in (None, "frames")
+    )
 
 
 def _values(ids: Ids | None) -> Integers | None:
@@ -226,13 +241,13 @@ def as_annotations(boxes: Boxes) -> Boxes:
 
 
 def _fill_in(
-    what: str, annotations: Boxes, predictions: Boxes
+    what: str, annotations: Boxes, predictions: Boxes, by_name: bool
 ) -> tuple[Ids | None, Ids | None, tuple[str, frozenset[Id]]]:
     """Gives the side that lacks a column the other's id, on the assumption that it has only one."""
     on_annotations = getattr(annotations, f"{what}_ids") is not None
     holder, other = (annotations, predictions) if on_annotations else (predictions, annotations)
     side = "annotations" if on_annotations else "predictions"
-    ids: Ids = join(what, *[getattr(holder, f"{what}_ids")] * 2)[0]
+    ids: Ids = join(what, *[getattr(holder, f"{what}_ids")] * 2, by_name=by_name)[0]
     values = ids.values
     if what == "label" and on_annotations:
         values = values[~Pairing(annotations, predictions).flagged()]

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from boxeval.errors import InputError, require_choice, require_count, require_number
+from boxeval.errors import (
+    InputError,
+    as_list,
+    is_several,
+    require_choice,
+    require_count,
+    require_known,
+    require_number,
+)
 from boxeval.settings import METHODS, RULES, Method, Rule, checked_min_iou
 from boxeval.tables import json_number
 
@@ -122,11 +130,10 @@ def make_protocol(protocol: str | Protocol, overrides: Mapping[str, Any]) -> Pro
     if not isinstance(protocol, Protocol):
         require_choice("protocol", protocol, PROTOCOLS)
         protocol = PROTOCOLS[protocol]
-    for name in overrides:
-        if name not in OVERRIDES:
-            raise InputError(
-                f"got the unknown setting {name!r}, expected one of {', '.join(OVERRIDES)}"
-            )
+    require_known(overrides, OVERRIDES)
+    require_choice("matching", protocol.matching, ("coco", "voc", "exact"))
+    if protocol.max_predictions:
+        protocol = replace(protocol, max_predictions=_caps(protocol.max_predictions, ()))
     rule, method = overrides.get("rule", protocol.rule), overrides.get("method", protocol.method)
     require_choice("rule", rule, RULES)
     require_choice("method", method, METHODS)
@@ -149,12 +156,8 @@ def make_protocol(protocol: str | Protocol, overrides: Mapping[str, Any]) -> Pro
     return protocol
 
 
-def _is_several(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
-
-
 def _one_or_several(name: str, value: Any) -> list[Any]:
-    values = list(value) if _is_several(value) else [value]
+    values = as_list(value)
     if not values:
         raise InputError(f"{name}: got none, expected one value or several")
     return values
@@ -165,7 +168,7 @@ def _caps(value: Any, default: tuple[int, ...]) -> tuple[int, ...]:
         NO_CAP if cap is None else min(require_count("max_predictions", cap), NO_CAP)
         for cap in _one_or_several("max_predictions", value)
     ]
-    if not _is_several(value):  # One cap replaces the largest, so COCO keeps its 12 stats.
+    if not is_several(value):  # One cap replaces the largest, so COCO keeps its 12 stats.
         caps += [min(cap, caps[0]) for cap in default[:-1]]
     return () if caps == [NO_CAP] else tuple(sorted(caps))
 

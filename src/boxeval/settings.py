@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from boxeval.errors import InputError, require_choice, require_count, require_number
+from boxeval.tables import json_number
 
 if TYPE_CHECKING:
     from boxeval.regions import Region
@@ -53,7 +54,8 @@ class Settings:
             raise InputError(f"region: got {self.region!r}, expected a Region; see Region.load")
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"region": None if self.region is None else self.region.to_dict()}
+        region = None if self.region is None else self.region.to_dict()
+        return vars(self) | {"region": region, "min_score": json_number(self.min_score)}
 
     def describe(self) -> str:
         """The rule and threshold, and whatever else is not at its default."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from boxeval.checks import Evidence, gather_evidence, judge, judge_pixels
-from boxeval.errors import InputError
+from boxeval.checks import Evidence, gather_evidence, judge, not_pixels
+from boxeval.errors import require_known
 from boxeval.inputs import BoxesLike, as_boxes
 from boxeval.pairing import Pairing, pair
-from boxeval.protocols import OVERRIDES, Protocol, make_protocol
+from boxeval.protocols import OVERRIDES, PROTOCOLS, Protocol, make_protocol
+from boxeval.scaling import LARGEST_NORMALIZED
 from boxeval.settings import Settings, thread_count
 
 
@@ -31,11 +33,7 @@ class Task:
         known = {each.name for each in fields(Settings)} | set(
             () if protocol is None else OVERRIDES
         )
-        if unknown := given.keys() - known:
-            raise InputError(
-                f"got the unknown setting {min(unknown)!r}, "
-                f"expected one of {', '.join(sorted(known))}"
-            )
+        require_known(given, known)
         if protocol is None:
             return cls(Settings(**given), None, threads, check)
         chosen = make_protocol(
@@ -56,8 +54,21 @@ class Task:
 
     def judge(self, evidence: Evidence) -> None:
         judge(evidence)
-        if self.protocol is not None and self.protocol.matching == "voc":
-            judge_pixels(evidence, self.protocol.name)
+        if not (evidence.annotations.looks_normalized or evidence.predictions.looks_normalized):
+            return
+        protocol, region = self.protocol, self.settings.region
+        if protocol is not None and protocol.matching == "voc":
+            raise not_pixels(f"{protocol.name} adds a pixel to every width and height")
+        if region is not None and (
+            region.homography is not None or region.polygon.max() > LARGEST_NORMALIZED
+        ):
+            raise not_pixels("the region is in pixels")
+        # AP itself does not depend on the unit, and pycocotools gives these same figures.
+        if protocol is not None and protocol.area_ranges[1:2] == PROTOCOLS["coco"].area_ranges[1:2]:
+            warnings.warn(
+                "the boxes look normalised, so all count as small; scale them or set area_ranges",
+                stacklevel=4,
+            )
 
     def checked_pairing(self, annotations: BoxesLike, predictions: BoxesLike) -> Pairing:
         pairing = self.pair(annotations, predictions)

@@ -73,9 +73,8 @@ def find_verdicts(pairing: Pairing, protocol: Protocol, settings: Settings) -> V
             annotations,
             predictions,
             claim_rules(chosen, protocol.matching == "voc"),
-            False,
             pairing.threads,
-        )[:2]
+        )
         for chosen in protocol.passes()
     ]
     return Verdicts(

@@ -11,7 +11,7 @@ import numpy as np
 
 from boxeval import _core, reference
 from boxeval.display import Displayed
-from boxeval.errors import require_choice, require_count
+from boxeval.errors import InputError, require_choice, require_count
 from boxeval.ids import Id
 from boxeval.inputs import BoxesLike
 from boxeval.mean_ap import mean_ap_of
@@ -96,6 +96,8 @@ def verify(
     """
     require_choice("backend", backend, ("scipy", "python"))
     sample = None if sample is None else require_count("sample", sample)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed: got {seed!r}, expected a whole number of 0 or more")
     task = Task.of(protocol, settings | {"backend": backend})
     theirs, chosen = task.settings, task.protocol
     pairing = task.checked_pairing(annotations, predictions)

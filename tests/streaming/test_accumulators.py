@@ -2,6 +2,7 @@ import multiprocessing
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -221,6 +222,52 @@ def test_the_whole_stream_is_judged_and_no_batch():
         evaluator.compute()
     evaluator.update(Boxes([A], frame=[4], label="dog"), Boxes([A], frame=[4], label="dog"))
     assert counts(evaluator.compute()) == (1, 1, 2)
+
+
+def test_one_frame_with_a_wrong_label_may_be_repeated():
+    evaluator = Evaluator()
+    for _ in range(2):
+        evaluator.update([image(1, A, labels=[1])], [image(1, A, labels=[2])])
+    assert counts(evaluator.compute()) == (0, 1, 1)
+
+
+def test_batches_joined_by_id_and_by_name_add_up():
+    def detections(*classes):
+        ids, names = np.array([key for key, _ in classes], int), [name for _, name in classes]
+        fields = {
+            "confidence": np.ones(len(ids)),
+            "tracker_id": None,
+            "data": {"class_name": names},
+        }
+        return SimpleNamespace(xyxy=np.array([A] * len(ids)).reshape(-1, 4), class_id=ids, **fields)
+
+    truths = [detections((0, "cat")), detections((0, "cat")), detections((1, "cow"))]
+    guesses = [detections(), detections((1, "dog")), detections((2, "cow"))]
+    evaluator = Evaluator()
+    for truth, guess in zip(truths, guesses, strict=True):
+        evaluator.update([truth], [guess])
+        evaluator.compute()
+    assert evaluator.compute().to_dict() == evaluate(truths, guesses).to_dict()
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc12"])
+def test_a_batch_without_predictions_between_batches_joined_by_name(tmp_path, protocol):
+    dataset, results = coco_dataset(4)
+    for entry in dataset["images"]:
+        entry["file_name"] = f"{1000 - entry['id']}x.jpg"
+    a, p = map(read, write_json(tmp_path, dataset, results))
+    p = p[p.frame != a.frame[0]]
+    names = {
+        "frame": [f"{1000 - key}x" for key in p.frame],
+        "label": [f"c{key}" for key in p.label],
+    }
+    p = Boxes(p.boxes, score=p.score, **names)
+    evaluator = MapEvaluator(protocol)
+    evaluator.update(a[a.frame == a.frame[0]], Boxes([]))
+    evaluator.update(a[a.frame != a.frame[0]], p)
+    assert (
+        evaluator.compute().to_dict() == mean_average_precision(a, p, protocol=protocol).to_dict()
+    )
 
 
 def test_the_callers_arrays_may_be_reused():

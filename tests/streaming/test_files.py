@@ -126,6 +126,19 @@ def test_frames_named_with_and_without_a_suffix(tmp_path):
     )
 
 
+@pytest.mark.parametrize("on_pool", [False, True])
+def test_text_ids_that_start_as_numbers(tmp_path, pool, on_pool):
+    paths = tmp_path / "gt", tmp_path / "pred"
+    for path, table in zip(paths, tables(), strict=True):
+        path.mkdir()
+        for name, rows in table.groupby("sequence"):
+            label = rows["label"].astype(str) + ("ref" if name == "clip9" else "")
+            rows.assign(label=label).drop(columns="sequence").to_csv(
+                path / f"{name}.csv", index=False
+            )
+    assert_as_in_memory(paths, chunk_rows=70, executor=pool if on_pool else None)
+
+
 def test_formats_that_do_not_stream(tmp_path, pool):
     paths = write_json(tmp_path, *coco_dataset(0))
     sides = [read(path) for path in paths]

@@ -122,10 +122,9 @@ def claim_frames(
     annotations: Side,
     predictions: Side,
     rules: ClaimRules,
-    with_partners: bool,
     threads: int,
     /,
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64], Positions]: ...
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]: ...
 def rank_by_class(
     score: Reals, class_of: Positions, classes: int, frames: Frames | None, threads: int, /
 ) -> Ranking: ...

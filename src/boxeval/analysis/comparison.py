@@ -11,7 +11,7 @@ import numpy as np
 
 from boxeval.analysis.alignment import align, counts_on
 from boxeval.analysis.results import Listing, frame_columns, outcomes_of
-from boxeval.errors import InputError
+from boxeval.errors import InputError, as_list
 from boxeval.evaluation import Evaluation
 from boxeval.inputs import BoxesLike
 from boxeval.outcomes import find_outcomes
@@ -71,24 +71,20 @@ def settings_grid(
 ) -> list[Settings]:
     """Every combination, each filter first off and then on. The last has all filters on."""
     replace(base, region=region)  # Checks it.
-    margins = [margin for margin in _listed(margins) if margin is not None]
+    margins = [margin for margin in as_list(margins) if margin is not None]
     if margins and region is None:
         raise InputError("margins: got no region, which a margin needs")
     regions = [] if region is None else [region.with_margin(m) for m in margins] or [region]
-    scores = [score for score in _listed(min_scores) if score is not None]
+    scores = [score for score in as_list(min_scores) if score is not None]
     grid = [
         replace(base, rule=rule, min_iou=min_iou, region=region, min_score=min_score)
         for min_iou, rule, region, min_score in product(
-            _listed(min_ious), _listed(rules), [None, *regions], [None, *scores]
+            as_list(min_ious), as_list(rules), [None, *regions], [None, *scores]
         )
     ]
     if not grid:
         raise InputError("rules and min_ious: got an empty list, expected at least one of each")
     return grid
-
-
-def _listed(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
 
 
 def evaluations(pairing: Pairing, grid: Iterable[Settings]) -> Iterator[Evaluation]:

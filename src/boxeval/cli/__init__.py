@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import NoReturn
 
-from boxeval.cli.output import print_note
+from boxeval.cli.output import print_line, print_note
 from boxeval.cli.parameters import declare
 from boxeval.errors import InputError, ShardError
 
@@ -49,6 +49,10 @@ def _run(arguments: list[str]) -> None:
     parser = _Parser(
         "boxeval", description="Scores an object detector's boxes against annotations."
     )
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        return print_line(f"boxeval {version('boxeval')}")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     calls = {}
     # Only the command that runs is loaded, which keeps start-up short.
@@ -62,4 +66,4 @@ def _run(arguments: list[str]) -> None:
         )
         calls[name] = declare(own, command)
     values = vars(parser.parse_args(arguments))
-    calls[values.pop("command")](values)
+    return calls[values.pop("command")](values)

@@ -68,7 +68,7 @@ def command(
     rows: list[dict[str, Any]] = []
     chosen: dict[int, Evaluation] = {}
     for name, path in zip(names, predictions, strict=True):
-        pairing = task.checked_pairing(*reading.read(annotations, path))
+        pairing = task.checked_pairing(*reading.read(annotations, path, choices.threads))
         for result in evaluations(pairing, grid):
             rows.append({"row": len(rows) + 1} | row_of(name, result, grid))
             if len(rows) in (between or ()):

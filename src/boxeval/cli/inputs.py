@@ -82,8 +82,10 @@ class Reading(ReadingOne):
         )
         return annotations, predictions
 
-    def read(self, annotations: Path, predictions: Path) -> tuple[Boxes, Boxes]:
-        return read_pair(annotations, predictions, *self.options())
+    def read(
+        self, annotations: Path, predictions: Path, threads: int | None
+    ) -> tuple[Boxes, Boxes]:
+        return read_pair(annotations, predictions, *self.options(threads))
 
 
 def _columns(entries: list[str]) -> dict[str, Any]:

@@ -53,7 +53,9 @@ def command(
         raise InputError(f"--output: got {str(output)!r}, expected a name that ends in .html")
 
     settings: dict[str, Any] = {"rule": rule, "min_iou": min_iou, **common.keywords()}
-    result = evaluate(*reading.read(paths.annotations, paths.predictions), **settings)
+    result = evaluate(
+        *reading.read(paths.annotations, paths.predictions, common.threads), **settings
+    )
     sliced = None if tags is None else _slices(result, tags)
     keywords: dict[str, Any] = vars(page) | {"media": page.media or reading.images}
     headline = write_report(result, output, slices=sliced, **keywords)

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Check the C++ core against a reference backend."""
     settings: dict[str, Any] = {"backend": backend, **overrides.keywords(), **common.keywords()}
-    sides = reading.read(paths.annotations, paths.predictions)
+    sides = reading.read(paths.annotations, paths.predictions, common.threads)
     result = verify(*sides, sample=sample or None, seed=seed, protocol=protocol, **settings)
     if as_json:
         print_json(result.to_dict())

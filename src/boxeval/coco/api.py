@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from boxeval.coco.files import File
 from boxeval.coco.lazy import BuiltOnTouch, QuicklyCopied, forget, supply
 from boxeval.coco.original import real
-from boxeval.coco.params import as_list
 from boxeval.coco.results import checked_array, load_results
 from boxeval.coco.sources import (
     DICTS,
@@ -20,7 +19,7 @@ from boxeval.coco.sources import (
     untouched,
 )
 from boxeval.coco.tables import Record
-from boxeval.errors import InputError
+from boxeval.errors import InputError, as_list
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

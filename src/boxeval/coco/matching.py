@@ -63,6 +63,6 @@ class Matching(Unchanging):
             smallest, largest = sizes.T.repeat(len(thresholds), axis=1)
             min_iou = np.concatenate([thresholds] * len(sizes))
             rules = _core.ClaimRules(min_iou, smallest, largest, False)
-            verdicts, counted, _ = _core.claim_frames(self.frames, *sides, rules, False, 0)
+            verdicts, counted = _core.claim_frames(self.frames, *sides, rules, 0)
             passes.append(Claims(len(sizes), verdicts, counted))
         return passes

@@ -12,7 +12,7 @@ from boxeval.arrays import Floats
 from boxeval.coco.lazy import QuicklyCopied
 from boxeval.coco.original import real
 from boxeval.curves import RECALL_GRIDS
-from boxeval.errors import InputError, require_choice
+from boxeval.errors import InputError, as_list, require_choice
 from boxeval.protocols import NO_CAP, PROTOCOLS
 
 if TYPE_CHECKING:
@@ -107,11 +107,6 @@ def in_order(name: str, ids: Iterable[Any]) -> list[Any]:
             f"{name}: got ids that cannot be sorted ({error}), "
             "expected integers throughout or strings throughout"
         ) from None
-
-
-def as_list(ids: Any) -> list[Any]:
-    """One id or several. A string is one."""
-    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
 
 
 def numbers(name: str, values: Any, expected: str, shape: tuple[int, ...] = ()) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from boxeval import _core
-from boxeval.checks import Census
+from boxeval.checks import Census, likely_offset
 from boxeval.coco.matching import Matching
 from boxeval.coco.results import image_ids
 from boxeval.coco.sources import untouched
@@ -111,8 +111,6 @@ def _about_strays(strays: set[Any], predicted: list[Any], listed: Collection[Any
         f"cocoDt has class {shown}, which the categories of cocoGt do not list; "
         "as in pycocotools, those predictions are left out"
     )
-    if all(isinstance(label, (int, np.integer)) for label in predicted):
-        for offset in (1, -1):
-            if set(listed).issuperset(int(label) + offset for label in predicted):
-                return f"{text}. Its classes are probably off by one: add an offset of {offset:+d}"
+    if offset := likely_offset(predicted, listed):
+        return f"{text}. Its classes are probably off by one: add an offset of {offset:+d}"
     return text

@@ -9,10 +9,9 @@ from typing import Any
 
 from boxeval.arrays import BoxFormat
 from boxeval.boxes import Boxes
-from boxeval.errors import InputError, require_count
+from boxeval.errors import IdTypeError, InputError, require_count
 from boxeval.formats import locating, sides
 from boxeval.formats.adjusting import Adjustment, require_class_base
-from boxeval.formats.known import as_strings
 from boxeval.formats.options import Columns, Location, Names, ReadOptions
 from boxeval.formats.registry import FORMATS, PARTICULAR_OPTIONS
 from boxeval.formats.source import Source
@@ -143,7 +142,7 @@ def read_chunks(
     do not stream come as one chunk. `options` is for a path; a `Source` has its own.
     """
     source = source if isinstance(source, Source) else locate(source, options)
-    kinds: dict[str, bool] = {}
+    kinds = dict.fromkeys(source.text_ids, True)
     for boxes in _chunks(replace(source, report=report), require_count("rows", rows)):
         yield _with_same_id_types(source, boxes, kinds)
 
@@ -202,11 +201,12 @@ def _with_same_id_types(source: Source, boxes: Boxes, are_strings: dict[str, boo
         ):
             continue
         if ids.texts is not None:
-            raise InputError(
+            raise IdTypeError(
+                field,
                 f"{source.path}: its {field} ids start as numbers and go on as strings, so it "
-                "cannot be read in chunks; convert it to Parquet"
+                "cannot be read in chunks; convert it to Parquet",
             )
-        boxes = boxes.replaced(**{f"{field}_ids": as_strings(ids)})
+        boxes = boxes.replaced(**{f"{field}_ids": ids.as_strings()})
     return boxes
 
 

@@ -13,9 +13,9 @@ from boxeval.formats.options import ReadOptions
 
 # Names are compared in lower case, with only their letters and digits.
 _COUNTED_FRAMES = "frame frameid frameidx frameindex framenumber framenum frameno framenr"
+FILE_NAMES = "imagename imagepath imagefile imagefilename imgname imgpath file filename filepath"
 _ALIASES = {
-    "frame": f"{_COUNTED_FRAMES} image imageid imagename imagepath imagefile imagefilename img "
-    "imgid imgname imgpath file filename filepath",
+    "frame": f"{_COUNTED_FRAMES} image imageid img imgid {FILE_NAMES}",
     "sequence": "sequence sequenceid sequencename seq seqid seqname video videoid videoname clip "
     "clipid clipname",
     "label": "label labels labelid labelname class classes classid classname classlabel classidx "

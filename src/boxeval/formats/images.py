@@ -11,9 +11,9 @@ import numpy as np
 from boxeval.arrays import Floats
 from boxeval.errors import InputError
 from boxeval.formats.source import Source
+from boxeval.joining import IMAGE_SUFFIXES
 from boxeval.progress import progress
 
-_SUFFIXES = {"jpg", "jpeg", "png", "bmp", "webp", "tif", "tiff", "mpo", "avif", "jp2", "pfm", "gif"}
 _EXIF_ORIENTATION = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
 
@@ -41,7 +41,9 @@ def image_files(folder: Path) -> dict[str, str]:
     """The name of each image by its stem."""
     parts = ((name, *name.rpartition(".")) for name in os.listdir(folder))  # noqa: PTH208
     return {
-        stem: name for name, stem, _, end in parts if end.lower() in _SUFFIXES and name[0] != "."
+        stem: name
+        for name, stem, _, end in parts
+        if end.lower() in IMAGE_SUFFIXES and name[0] != "."
     }
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from boxeval import _core
 from boxeval.arrays import Integers
 from boxeval.errors import InputError
 from boxeval.ids import Ids
@@ -27,13 +26,6 @@ def with_known(
     codes = {text: code for code, text in enumerate(ids.texts or ())}
     listed = np.array([codes.setdefault(text, len(codes)) for text in known], dtype=np.int64)
     return Ids(ids.values, list(codes), listed, names, complete)
-
-
-def as_strings(ids: Ids) -> Ids:
-    distinct = ids.distinct()
-    values = _core.positions(ids.values, distinct, 0).astype(np.int64)
-    known = None if ids.known is None else np.searchsorted(distinct, ids.known)
-    return Ids(values, list(map(str, distinct.tolist())), known, ids.names, ids.complete)
 
 
 def named_by_file(place: object, files: Integers, names: list[str]) -> Ids:

@@ -23,6 +23,7 @@ class Source:
         is_folder: The names of the files mean something: they are frames or sequences.
         has_other_files: The folder holds more than these, perhaps their images.
         row_groups: For one Parquet file read in chunks, the row groups that are meant.
+        text_ids: The id columns that chunks give as strings, even where they hold only numbers.
     """
 
     path: Path
@@ -34,6 +35,7 @@ class Source:
     has_other_files: bool = False
     report: Report = report_nothing
     row_groups: range | None = None
+    text_ids: frozenset[str] = frozenset()
 
     def size(self) -> int:
         """In bytes."""
@@ -63,4 +65,5 @@ class Source:
         ]
 
     def origin(self, **facts: Any) -> Origin:
-        return Origin(str(self.path), self.format, **facts)
+        from_zero = self.format == "yolo" and self.options.label_offset is None
+        return Origin(str(self.path), self.format, classes_count_from_zero=from_zero, **facts)

@@ -15,7 +15,7 @@ from boxeval.boxes import Boxes
 from boxeval.errors import InputError, RowError
 from boxeval.formats import parsing
 from boxeval.formats.arrow import ids_of, is_number, is_text, view, whole, wrap
-from boxeval.formats.columns import Layout, recognise, undecided
+from boxeval.formats.columns import FILE_NAMES, Layout, plain, recognise, undecided
 from boxeval.formats.known import listed_or_used, with_known
 from boxeval.formats.options import ReadOptions
 from boxeval.formats.packing import BOXES, boxes_of, pack_table
@@ -166,6 +166,8 @@ def _ids(where: str, table: pa.Table, layout: Layout, field: str) -> Ids | None:
         if track.null_count:
             table = _replaced(table, names[0], pc.coalesce(track, wrap(np.full(len(track), -1))))
     found = [ids_of(field, table[name]) for name in names]
+    if field == "frame" and len(found) == 1 and plain(names[0]) in FILE_NAMES.split():
+        return found[0].as_strings()  # A file called 7 is not the image whose id is 7.
     if len(found) < 2 or not len(table):
         return found[0] if found else None
     # An id and a name, if they go together throughout.

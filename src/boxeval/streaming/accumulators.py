@@ -13,8 +13,7 @@ from boxeval.batches import Batch, IdLists
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
-from boxeval.frame_lists import from_frames
-from boxeval.inputs import BoxesLike
+from boxeval.inputs import BoxesLike, as_boxes
 from boxeval.mean_ap import MeanAveragePrecision
 from boxeval.protocols import Protocol
 from boxeval.streaming.tally import Keeping, Tally
@@ -44,11 +43,7 @@ class Accumulator(Generic[Result]):
         """
         with self._lock:
             if isinstance(annotations, Boxes) or isinstance(predictions, Boxes):
-                sides = {"annotations": annotations, "predictions": predictions}
-                boxes = [
-                    side if isinstance(side, Boxes) else from_frames(side, self._box_format, name)
-                    for name, side in sides.items()
-                ]
+                boxes = as_boxes(annotations, predictions, self._box_format)
                 self._flush()
                 self._tally.add(*boxes)
                 return

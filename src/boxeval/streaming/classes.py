@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from boxeval.errors import InputError
+from boxeval.errors import IdTypeError, InputError
 from boxeval.ids import Id, Ids
 from boxeval.mean_ap import Classes
 
+# A class's id and name. Batches may be joined by either, so both are kept.
+Label: TypeAlias = tuple[Id | None, str | None]
 
-def labels_of(classes: Classes) -> list[Id | None]:
-    return [None] if classes.ids is None else list(classes.ids.decode(classes.values).tolist())
+NO_LABEL: Label = None, None
+
+
+def labels_of(classes: Classes) -> list[Label]:
+    if classes.ids is None:
+        return [NO_LABEL]
+    ids, names = classes.ids.decode(classes.values).tolist(), classes.ids.names_of(classes.values)
+    return list(zip(ids, names, strict=True))
 
 
 def numbered(what: str, keys: Collection[Id | None]) -> tuple[Ids | None, dict[Id | None, int]]:
@@ -34,38 +43,50 @@ def numbered(what: str, keys: Collection[Id | None]) -> tuple[Ids | None, dict[I
 
 @dataclass(frozen=True)
 class ClassBook:
-    """Each label with its name, and its frequency under LVIS, where those are known."""
+    """Each label, with its frequency under LVIS or else None."""
 
-    names: dict[Id | None, str | None] = field(default_factory=dict)
-    frequency: dict[Id | None, str] = field(default_factory=dict)
+    labels: dict[Label, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, classes: Classes) -> ClassBook:
-        labels = labels_of(classes)
-        names = [None] if classes.ids is None else classes.ids.names_of(classes.values)
-        groups = zip(labels, map(classes.frequency.get, classes.values.tolist()), strict=False)
-        return cls(
-            dict(zip(labels, names, strict=True)),
-            {label: group for label, group in groups if group},
-        )
+        groups = map(classes.frequency.get, classes.values.tolist())
+        return cls(dict(zip(labels_of(classes), groups, strict=False)))
 
     def __add__(self, other: ClassBook) -> ClassBook:
-        named = {label: name for label, name in self.names.items() if name is not None}
-        return ClassBook(self.names | other.names | named, self.frequency | other.frequency)
+        """Raises if the labels do not go together."""
+        if other.labels.items() <= self.labels.items():
+            return self
+        book = ClassBook(other.labels | self.labels)
+        book.classes()
+        return book
 
-    def classes(self) -> tuple[Classes, dict[Id | None, int]]:
+    def classes(self) -> tuple[Classes, dict[Label, int]]:
         """With each label's place among them."""
-        ids, places = numbered("label", self.names)
+        key_of = self._keys()
+        ids, place_of = numbered("label", set(key_of.values()))
+        places = {label: place_of[key] for label, key in key_of.items()} | {NO_LABEL: 0}
         if ids is None:
             return Classes(np.zeros(1, np.int64), None), places
-        values = ids.values
+        values = ids.values.tolist()
         named = {
-            values[places[label]]: name for label, name in self.names.items() if name is not None
+            values[places[label]]: label[1]
+            for label, key in key_of.items()
+            if label[1] is not None and key == label[0]
         }
         if named:
-            ids = Ids(values, ids.texts, np.array(list(named), np.int64), list(named.values()))
-        return Classes(
-            values,
-            ids,
-            {int(values[places[label]]): group for label, group in self.frequency.items()},
-        ), places
+            ids = replace(ids, known=np.array(list(named), np.int64), names=list(named.values()))
+        frequency = {values[places[label]]: group for label, group in self.labels.items() if group}
+        return Classes(ids.values, ids, frequency), places
+
+    def _keys(self) -> dict[Label, Id | None]:
+        """Ids, while they have one type and one name each; otherwise names."""
+        given = [label for label in self.labels if label != NO_LABEL]
+        named = [key for key, name in given if name is not None]
+        if len({type(key) for key, _ in given}) <= 1 and len(set(named)) == len(named):
+            return {label: label[0] for label in self.labels}
+        if nameless := [key for key, name in given if name is None and not isinstance(key, str)]:
+            raise IdTypeError(
+                "label",
+                f"label: some batches have strings, and others integers such as {nameless[0]}",
+            )
+        return {label: label[0] if label[1] is None else label[1] for label in self.labels}

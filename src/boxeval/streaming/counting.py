@@ -12,7 +12,7 @@ from boxeval.arrays import Flags, Integers, Positions
 from boxeval.counts import CountColumns
 from boxeval.ids import Id, Ids, id_column
 from boxeval.outcomes import Outcomes, count_groups
-from boxeval.streaming.classes import ClassBook, numbered
+from boxeval.streaming.classes import ClassBook, Label, numbered
 from boxeval.streaming.ledger import FrameKeys
 from boxeval.streaming.records import Records, gather
 from boxeval.tables import Columns, key_columns
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # TP, FP and FN by label or by sequence.
-Counts = dict[Id | None, tuple[int, ...]]
+Counts = dict[Any, tuple[int, ...]]
 
 _HALF = 32
 
 
-def _by_key(keys: list[Id | None], columns: CountColumns) -> Counts:
+def _by_key(keys: list[Any], columns: CountColumns) -> Counts:
     return dict(zip(keys, zip(*(column.tolist() for column in columns), strict=True), strict=True))
 
 
@@ -44,7 +44,7 @@ class Totals:
     iou_sum: int = 0
 
     @classmethod
-    def of(cls, outcomes: Outcomes, labels: list[Id | None]) -> Totals:
+    def of(cls, outcomes: Outcomes, labels: list[Label]) -> Totals:
         ids = outcomes.pairing.annotations.sequence_ids
         values, counts = outcomes.sequence_counts()
         sequences = [None] if ids is None else ids.decode(values).tolist()
@@ -233,7 +233,7 @@ def _frame_columns(keys: FrameKeys, places: Integers) -> Columns:
 
 
 def _figures(
-    name: str, ids: Ids | None, values: Integers, places: dict[Id | None, int], counts: Counts
+    name: str, ids: Ids | None, values: Integers, places: dict[Any, int], counts: Counts
 ) -> Columns:
     table = np.zeros((3, len(values)), np.int64)
     for key, row in counts.items():

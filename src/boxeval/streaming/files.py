@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from boxeval import formats
-from boxeval.errors import InputError, ShardError, require_count
+from boxeval.errors import IdTypeError, InputError, ShardError, require_count
 from boxeval.evaluation import Evaluation
 from boxeval.formats import ReadOptions, Source
 from boxeval.formats.options import Location
 from boxeval.formats.registry import FORMATS
 from boxeval.mean_ap import MeanAveragePrecision, mean_ap_of
 from boxeval.outcomes import find_outcomes
+from boxeval.pairing import has_inferred_ids
 from boxeval.progress import Report, progress, report_nothing
 from boxeval.protocols import Protocol
 from boxeval.streaming import shards
@@ -93,6 +94,27 @@ def evaluate_sources(
     rows: int = CHUNK_ROWS,
 ) -> Any:
     """An `Evaluation` or a `MeanAveragePrecision`, as the task says."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor: got {executor!r}, expected a concurrent.futures.Executor")
+    while True:
+        try:
+            return _evaluate(sources, task, executor, keeping, rows)
+        except IdTypeError as error:
+            # In text a column holds strings if any id is one, which no single chunk can know.
+            text_ids = sources[0].text_ids | {error.column}
+            inferred = any(has_inferred_ids(source.format, error.column) for source in sources)
+            if not inferred or text_ids == sources[0].text_ids:
+                raise
+        sources = replace(sources[0], text_ids=text_ids), replace(sources[1], text_ids=text_ids)
+
+
+def _evaluate(
+    sources: tuple[Source, Source],
+    task: Task,
+    executor: Executor | None,
+    keeping: Keeping,
+    rows: int,
+) -> Any:
     with progress(f"Evaluating {sources[1].path}") as report:
         by_sequence = None if keeping.matches else _streams_by_sequence(sources, task)
         if executor is not None:  # A worker's own working folder may be another.
@@ -215,6 +237,8 @@ def _gather(
             place = f"shard {number + 1} of {len(jobs)} ({names[number]})"
             try:
                 finished[number] = future.result()
+            except IdTypeError as error:
+                raise IdTypeError(error.column, f"{place}: {error}") from error
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
             except Exception as error:

@@ -80,6 +80,9 @@ class Ledger:
         if keys is not None:
             self.add(keys)
 
+    def __len__(self) -> int:
+        return len(self._registry)
+
     def may_know(self, frames: list[Id], sequences: list[Id] | None) -> bool:
         """False if these frames are all new, and of sequences that are not."""
         if sequences is None or (sequences.count(sequences[0]) == len(sequences) and frames):

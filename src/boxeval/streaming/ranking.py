@@ -9,8 +9,8 @@ import numpy as np
 from boxeval import _core
 from boxeval.arrays import MOST_ROWS
 from boxeval.errors import InputError
-from boxeval.ids import Id
 from boxeval.protocols import NO_CAP, Protocol
+from boxeval.streaming.classes import Label
 from boxeval.streaming.ledger import FrameKeys
 from boxeval.streaming.records import Records, gather
 from boxeval.verdicts import Verdicts
@@ -53,7 +53,7 @@ def verdict_columns(
 
 
 def joined_verdicts(
-    records: list[Records], protocol: Protocol, places: dict[Id | None, int]
+    records: list[Records], protocol: Protocol, places: dict[Label, int]
 ) -> Verdicts:
     truths, guesses = [part.annotations for part in records], [part.predictions for part in records]
     if max(sum(table.rows for table in side) for side in (truths, guesses)) > MOST_ROWS:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval.arrays import Flags
-from boxeval.ids import Id
+from boxeval.streaming.classes import Label
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -61,7 +61,7 @@ class Records:
     predictions that the stream had met before.
     """
 
-    labels: list[Id | None]
+    labels: list[Label]
     frames: Table
     annotations: Table
     predictions: Table

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pickle
 import tempfile
-import zlib
 from dataclasses import replace
 from typing import IO
 
@@ -78,14 +77,8 @@ def _out_of_order(chunk: Boxes, where: str) -> InputError:
 
 def _bucket_of(boxes: Boxes, by_sequence: bool) -> NDArray[np.uint8]:
     def digest(ids: Ids | None) -> Integers:
-        if ids is None:
-            return np.zeros(len(boxes), np.int64)
-        if ids.texts is None:
-            return ids.values
         # By stem, because the two sides may spell one image with and without its suffix.
-        return np.array(
-            [zlib.crc32(image_stem(text).encode(errors="replace")) for text in ids.texts], np.int64
-        )[ids.values]
+        return np.zeros(len(boxes), np.int64) if ids is None else ids.digests(image_stem)
 
     golden_ratio = np.uint64(0x9E3779B97F4A7C15)
     mixed = digest(boxes.sequence_ids if by_sequence else None).view(np.uint64) * golden_ratio

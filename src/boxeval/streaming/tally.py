@@ -11,7 +11,7 @@ from boxeval.arrays import Flags
 from boxeval.batches import fingerprints
 from boxeval.boxes import Boxes
 from boxeval.checks import Evidence, gather_evidence, judge
-from boxeval.errors import InputError
+from boxeval.errors import IdTypeError
 from boxeval.evaluation import Evaluation
 from boxeval.ids import Id
 from boxeval.mean_ap import Classes, MeanAveragePrecision
@@ -63,8 +63,8 @@ class Sums:
     def __add__(self, other: Sums) -> Sums:
         for what, kind in other.kinds.items():
             if self.kinds.get(what, kind) != kind:
-                raise InputError(
-                    f"{what}: got {kind}, but the batches so far had {self.kinds[what]}"
+                raise IdTypeError(
+                    what, f"{what}: got {kind}, but the batches so far had {self.kinds[what]}"
                 )
         return Sums(
             self.evidence + other.evidence,
@@ -158,7 +158,10 @@ class Tally:
 
     def result(self) -> Evaluation | MeanAveragePrecision:
         task, sums = self.task, self.sums
-        task.judge(sums.evidence)
+        evidence = sums.evidence
+        if len(self.ledger) == 1:  # However often that frame came.
+            evidence = replace(evidence, shared_frames=min(evidence.shared_frames, 1))
+        task.judge(evidence)
         classes, places = sums.book.classes()
         if task.protocol is None:
             per_frame, matches = self.keeping.per_frame, self.keeping.matches
@@ -239,7 +242,7 @@ class Tally:
 
 def _kinds(pairing: Pairing, by_position: bool) -> dict[str, str]:
     a, p = pairing.annotations, pairing.predictions
-    columns = {"frame": a.frame_ids, "sequence": a.sequence_ids, "label": a.label_ids}
+    columns = {"frame": a.frame_ids, "sequence": a.sequence_ids}
     kinds = {
         what: "integers" if ids.texts is None else "strings"
         for what, ids in columns.items()
