@@ -98,11 +98,15 @@ def _join_ids(what: str, annotations: Ids, predictions: Ids, from_text: bool) ->
         a, p = _join_texts(what, annotations.as_strings(), predictions.as_strings())
         if np.intersect1d(a.distinct(), p.distinct()).size:
             return a, p
+    raise differing_types(what, annotations, predictions)
+
+
+def differing_types(what: str, annotations: Ids, predictions: Ids) -> IdTypeError:
     first_a, first_p = (ids.id_of(ids.distinct()[0]) for ids in (annotations, predictions))
     remedy = "use one type on both sides"
     if what == "label":
         remedy = "give the integers their names with `names` or `relabel`"
-    raise IdTypeError(
+    return IdTypeError(
         what,
         f"{what} ids differ in type: annotations have {first_a!r} ({type(first_a).__name__}) "
         f"and predictions have {first_p!r} ({type(first_p).__name__}); {remedy}",

@@ -139,6 +139,16 @@ def test_text_ids_that_start_as_numbers(tmp_path, pool, on_pool):
     assert_as_in_memory(paths, chunk_rows=70, executor=pool if on_pool else None)
 
 
+@pytest.mark.parametrize("chunk_rows", [5, 70])
+def test_frames_that_are_numbers_on_one_side_and_text_on_the_other(tmp_path, chunk_rows):
+    a, p = tables(sequences=1)
+    a = a.assign(frame=a["frame"].astype(str).replace("5", "005"))
+    paths = write_pair(tmp_path, (a, p), ("parquet", "csv"))
+    assert counts(evaluate_files(*paths, chunk_rows=chunk_rows)) == counts(
+        evaluate(*map(read, paths))
+    )
+
+
 def test_formats_that_do_not_stream(tmp_path, pool):
     paths = write_json(tmp_path, *coco_dataset(0))
     sides = [read(path) for path in paths]

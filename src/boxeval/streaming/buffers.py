@@ -11,7 +11,7 @@ import numpy as np
 from boxeval import _core
 from boxeval.arrays import Floats, Integers, Survey
 from boxeval.boxes import Boxes
-from boxeval.errors import InputError
+from boxeval.errors import IdTypeError, InputError
 from boxeval.ids import Ids
 
 _ID_COLUMNS = ("sequence_ids", "frame_ids", "label_ids")
@@ -44,7 +44,7 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
         if name not in defaults:
             require_throughout(name)
         if name in _ID_COLUMNS:
-            columns[name], listed = _joined_ids(given, first)
+            columns[name], listed = _joined_ids(name.removesuffix("_ids"), given, first)
             if name == "frame_ids" and listed is not None:
                 columns["origin"] = replace(first.origin, image_sizes=_joined_sizes(parts, listed))
         else:
@@ -60,11 +60,11 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
     return first.replaced(**columns, survey=survey)
 
 
-def _joined_ids(parts: list[Ids], source: Boxes) -> tuple[Ids, Integers | None]:
+def _joined_ids(what: str, parts: list[Ids], source: Boxes) -> tuple[Ids, Integers | None]:
     """With, if the lists had to be joined, the places of the new list in all the old ones."""
     first = parts[0]
     if len({part.texts is None for part in parts}) > 1:
-        raise InputError(f"{source.origin.path}: has both strings and integers in one id column")
+        raise IdTypeError(what, f"{source.origin.path}: has both strings and integers as {what}")
     if first.texts is not None and any(part.texts != first.texts for part in parts):
         codes, texts = _core.number_objects([text for part in parts for text in part.texts or ()])
         tables = np.split(codes, np.cumsum([len(part.texts or ()) for part in parts[:-1]]))

@@ -9,11 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from boxeval import formats
+from boxeval.boxes import Boxes
 from boxeval.errors import IdTypeError, InputError, ShardError, require_count
 from boxeval.evaluation import Evaluation
 from boxeval.formats import ReadOptions, Source
 from boxeval.formats.options import Location
 from boxeval.formats.registry import FORMATS
+from boxeval.joining import differing_types
 from boxeval.mean_ap import MeanAveragePrecision, mean_ap_of
 from boxeval.outcomes import find_outcomes
 from boxeval.pairing import has_inferred_ids
@@ -164,6 +166,7 @@ def run_shard(
             closing(shard.chunks(1, rows, report)) as guesses,
         ):
             for batch in regroup(truths, guesses, rows):
+                _require_same_id_types(*batch)
                 tally.add(*batch)
                 del batch
         return tally
@@ -173,6 +176,14 @@ def run_shard(
     except OutOfOrderError:
         pass  # Leaves the handler first, so that the void batches are freed.
     return add_up(partial(by_bucket, by_sequence=shard.by_sequence))
+
+
+def _require_same_id_types(annotations: Boxes, predictions: Boxes) -> None:
+    """Frame 7 and frame "7" can be joined in memory, but here they may be in different batches."""
+    for what in ("sequence", "frame") if len(annotations) and len(predictions) else ():
+        a, p = (getattr(side, f"{what}_ids") for side in (annotations, predictions))
+        if a and p and (a.texts is None) != (p.texts is None):
+            raise differing_types(what, a, p)
 
 
 def _report_part(report: Report, done: int, parts: int, share: float) -> None:
