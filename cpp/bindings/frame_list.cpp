@@ -191,7 +191,7 @@ nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
     }
     if (const std::size_t frame = first_invalid_frame(); frame < sizes_.size()) {
         const std::size_t first =
-            std::accumulate(sizes_.begin(), sizes_.begin() + frame, std::size_t{0});
+            std::accumulate(sizes_.begin(), sizes_.begin() + frame, std::int64_t{0});
         NewArray<double> invalid(sizes_[frame], 4);
         std::copy_n(&boxes_[4 * first], 4 * sizes_[frame], invalid.data);
         converter.attr("refuse_boxes")(invalid.object, frame - before_.frames);

@@ -19,7 +19,7 @@ namespace {
 constexpr auto poll_interval = std::chrono::milliseconds(40);
 constexpr std::int64_t before_every_task = -1;
 
-struct Cancelled {};
+struct Cancelled : std::exception {};
 
 struct Job {
     std::atomic<std::size_t> next_task{0};
@@ -44,7 +44,7 @@ struct ThreadState {
     std::chrono::steady_clock::time_point last_poll;
 };
 
-thread_local ThreadState state;
+constinit thread_local ThreadState state;  // NOLINT(bugprone-throwing-static-initialization)
 void (*interrupt_poll)() = nullptr;
 
 void work(Job& job, std::size_t tasks, int worker,
