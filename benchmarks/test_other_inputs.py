@@ -124,6 +124,15 @@ def race_all(stopwatch, case, a, p, form=None, **options):
             rounds=rounds,
         )
 
+    if len(lists[0]) < 100:  # Where frames are few and large, SciPy is the only peer that assigns.
+        stopwatch(
+            f"{case}: `evaluate`, hungarian against hungarian",
+            "cython_bbox + SciPy",
+            lambda: peers.scipy_loop(*lists),
+            rounds=rounds,
+        )
+        time("`evaluate`, hungarian against hungarian", evaluate)
+
     found = time("COCO mAP", mean_average_precision).map
     for entrant, run in peers.coco_in_memory(a, p).items():
         # Shuffling and renaming change the order of tied scores.

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -113,7 +114,9 @@ def test_a_huge_scattered_frame_needs_no_dense_matrix(rule):
     assert (order[result.prediction_indices] == result.annotation_indices).all()
 
 
-@pytest.mark.parametrize("function", [evaluate, pr_curve, mean_average_precision])
+@pytest.mark.parametrize(
+    "function", [evaluate, pr_curve, partial(mean_average_precision, protocol="voc12")]
+)
 def test_too_many_overlaps_are_refused(function):
     boxes = np.tile([0.0, 0, 10, 10], (20_001, 1))
     frame = np.r_[0, np.ones(20_000, int)]

@@ -14,7 +14,7 @@ class alignas(64) Stepper {
     void process(const StagedRun& run) {
         excuses_.apply(data_, run, rule_.min_iou);
         const std::size_t count = run.predictions.size;
-        Step* steps = at_least(steps_, count);
+        Step* steps = at_least(steps_, count + 1);  // The last takes the rejected pairs.
         // 1 for a prediction that is a false positive whenever it is unmatched.
         std::uint8_t* at_fault = at_least(at_fault_, count);
         const std::uint8_t* excused = excuses_.excused();
@@ -22,31 +22,29 @@ class alignas(64) Stepper {
             at_fault[p] = !(excused && excused[p]);
             steps[p] = {0, at_fault[p]};
         }
-        for (std::size_t frame = 0; frame < run.frames; ++frame) {
-            const FrameSpan span = span_of(run, frame);
-            const Lanes annotations = slice(run.annotations, span.a_begin, span.a_end);
-            const Lanes predictions = slice(run.predictions, span.p_begin, span.p_end);
-            edges_.find(predictions, annotations, rule_.floor());
-            const auto order = order_.with_edges(predictions, edges_);
-            if (rule_.kind == RuleKind::greedy) {
-                take_greedily(order, annotations.size, steps + span.p_begin);
-            } else {
-                solver_.reset(predictions.size, annotations.size);
-                assign(order, at_fault + span.p_begin, steps + span.p_begin);
+        if (rule_.kind == RuleKind::greedy) {
+            take_greedily(run, steps);
+        } else {
+            for (std::size_t frame = 0; frame < run.frames; ++frame) {
+                const FrameSpan span = span_of(run, frame);
+                const Lanes predictions = slice(run.predictions, span.p_begin, span.p_end);
+                edges_.find(predictions, slice(run.annotations, span.a_begin, span.a_end),
+                            rule_.floor());
+                solver_.reset(predictions.size, span.a_end - span.a_begin);
+                assign(order_.with_edges(predictions, edges_), at_fault + span.p_begin,
+                       steps + span.p_begin);
             }
         }
         scatter(steps, run.prediction_rows, out_);
     }
 
   private:
-    void take_greedily(std::span<const Row> order, std::size_t annotations, Step* steps) {
-        double* taken = at_least(taken_, annotations);
-        std::fill_n(taken, annotations, 0.0);
-        for (const Row p : order) {
-            const std::ptrdiff_t edge = best_free_edge(edges_, p, taken);
-            if (edge < 0) continue;
-            taken[edges_.column(edge)] = 1;
-            steps[p] = {1, 0};
+    // A later prediction never displaces an earlier one, so the final matches are the steps.
+    void take_greedily(const StagedRun& run, Step* steps) {
+        matcher_.match(run, rule_);
+        for (std::size_t a = 0; a < run.annotations.size; ++a) {
+            const bool accepted = matcher_.iou()[a] >= rule_.min_iou;
+            steps[accepted ? matcher_.prediction()[a] : run.predictions.size] = {1, 0};
         }
     }
 
@@ -74,11 +72,11 @@ class alignas(64) Stepper {
     Step* out_;
     Excuses excuses_;
     Overlaps edges_;
+    Matcher matcher_;
     ScoreOrder order_;
     SparseSolver solver_;
     Buffer<Step> steps_;
     Buffer<std::uint8_t> at_fault_;
-    Buffer<double> taken_;
 };
 
 // A part of one class's sorted predictions, with its own totals and then with those before it.

@@ -3,6 +3,25 @@
 #include "core/driver.hpp"
 
 namespace boxeval {
+namespace {
+
+// Greedy's step: the edge to the free annotation of highest IoU, the last of equals; or -1.
+// `iou` is 0 for the annotations that are free.
+std::ptrdiff_t best_free_edge(const Overlaps& edges, Row prediction, const double* iou) {
+    std::ptrdiff_t best = -1;
+    double best_weight = 0;
+    Row best_column = std::numeric_limits<Row>::max();
+    for (std::size_t edge = edges.begin(prediction); edge < edges.end(prediction); ++edge) {
+        const Row column = edges.column(edge);
+        const double weight = iou[column] == 0 ? edges.weight(edge) : 0;
+        if (weight > best_weight || (weight == best_weight && column > best_column)) {
+            best = std::ptrdiff_t(edge), best_weight = weight, best_column = column;
+        }
+    }
+    return best;
+}
+
+}  // namespace
 
 // Where every annotation has a different favourite, that is the answer under each rule, and the
 // very one that `match_frame` would give. So only the other frames go to a solver.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -228,9 +227,9 @@ class Boxes:
 
     def replaced(self, **attributes: Any) -> Boxes:
         """A shallow copy with some attributes set to values that are already checked."""
-        twin = copy.copy(self)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **attributes)
         vars(twin).pop("boxes", None)
-        vars(twin).update(attributes)
         return twin
 
     def _keep(self, rows: Any) -> None:

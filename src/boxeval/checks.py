@@ -208,7 +208,7 @@ def _census(
         boxes.origin.base_is_open,
         first,
         ids_of(boxes.label_ids, labels),
-        ids_of(boxes.sequence_ids, _core.distinct(sequences, 0)),
+        ids_of(boxes.sequence_ids, _core.distinct(sequences, 0) if len(sequences) else sequences),
     )
 
 
@@ -224,6 +224,8 @@ def _require_positions_to_fit(annotations: Boxes, predictions: Boxes) -> None:
     """Frames that are numbered by their place in a list must not meet real ids by accident."""
     sides = annotations, predictions
     lengths = [listed_frames(boxes) for boxes in sides]
+    if not any(lengths):
+        return
     if all(lengths) and lengths[0] != lengths[1]:
         raise unequal_lengths(*lengths)
     for name, length, other in zip(

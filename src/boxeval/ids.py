@@ -132,6 +132,8 @@ class Ids:
 
 def id_column(name: str, values: Any, rows: int) -> Ids:
     """Reads a column of 64-bit integers or of strings. One id stands for every row."""
+    if type(values) is np.ndarray:
+        return _from_array(name, values, rows)
     if isinstance(values, Ids):
         check_length(name, values.values, rows)
         return values
@@ -151,18 +153,20 @@ def id_column(name: str, values: Any, rows: int) -> Ids:
 def _from_array(name: str, array: NDArray[Any], rows: int) -> Ids:
     check_length(name, array, rows)
     kind = array.dtype.kind
+    if kind in "ib":
+        return Ids(contiguous(array, np.int64))
     if kind == "U" and array.size:
         records = np.ascontiguousarray(array).view(np.uint8)
         codes, first_rows = _core.number_records(records, array.itemsize)
         return Ids(codes, array[first_rows].tolist())
-    if kind not in "iubf":
+    if kind not in "uf":
         return _from_objects(name, array.tolist())
     if kind == "f":
         # Past this size neighbouring ids would already have been rounded together.
         exact = 2.0 ** (np.finfo(array.dtype).nmant + 1)
         wrong = (array != np.trunc(array)) | ~(np.abs(array) < min(exact, 2.0**63))
     else:
-        wrong = array > _INT64.max if kind == "u" else np.False_
+        wrong = array > _INT64.max
     if wrong.any():
         row = int(wrong.argmax())
         raise _bad_id(name, row, array[row].item())

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Integers
+from boxeval.arrays import Integers, to_numpy
 from boxeval.errors import IdTypeError, InputError
 from boxeval.ids import Ids
 
@@ -129,7 +129,7 @@ def _join_texts(what: str, annotations: Ids, predictions: Ids) -> tuple[Ids, Ids
                 )
     order = sorted(range(len(texts)), key=texts.__getitem__)
     shared, places = list(map(texts.__getitem__, order)), np.empty(len(texts), np.int64)
-    places[np.array(order, np.intp)] = np.arange(len(texts))
+    places[to_numpy(what, order) if order else []] = np.arange(len(texts))
     a_table, p_table = np.split(places[codes], [len(a_texts)])
     return _renumbered(annotations, a_table, shared), _renumbered(predictions, p_table, shared)
 

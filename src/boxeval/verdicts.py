@@ -52,12 +52,14 @@ def find_verdicts(pairing: Pairing, protocol: Protocol, settings: Settings) -> V
     a_class, p_class = pairing.class_of(pairing.annotations), pairing.class_of(pairing.predictions)
     rank = None
     if protocol.max_predictions:
-        # Predictions join in order of score, so a cap can be applied after the matching.
         ranked = [
             side._replace(label=None) if protocol.federated else side
             for side in (annotations, predictions)
         ]
         rank = _core.rank_in_frames(pairing.frames, ranked[0], ranked[1], pairing.threads)
+        # Predictions claim in order of score, so the caps can wait; this only spares work.
+        if np.diff(pairing.frames.prediction_starts).max(initial=0) > 2 * protocol.caps[-1]:
+            predictions = predictions._replace(dropped=rank >= protocol.caps[-1])
     if protocol.federated:
         annotations, predictions = _federate(pairing, annotations, predictions, a_class, p_class)
     if protocol.matching == "voc":

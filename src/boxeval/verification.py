@@ -185,6 +185,8 @@ def _compare_ap(pairing: Pairing, protocol: Protocol, settings: Settings) -> Ite
         )
     first, second = ours.scores.curves.verdicts, theirs.scores.curves.verdicts
     judged = second.prediction_class >= 0
+    if second.rank is not None:
+        judged &= second.rank < protocol.caps[-1]
     differs = [
         judged & (one != other).any(axis=1)
         for one, other in zip(first.judged, second.judged, strict=True)

@@ -186,7 +186,7 @@ def test_an_image_in_two_shards_counts_once():
         ([image(5, *[A] * 10_001)], [image(5, *[A] * 10_001)], "100 million"),
     ],
 )
-@pytest.mark.parametrize("make", [Evaluator, MapEvaluator])
+@pytest.mark.parametrize("make", [Evaluator, lambda: MapEvaluator("voc12")])
 def test_a_failed_update_changes_nothing(make, annotations, predictions, message, flushed):
     spoiled, clean = make(), make()
     for each in (spoiled, clean):

@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from boxeval import _core
 from boxeval.boxes import Boxes
@@ -55,11 +57,30 @@ def write_coco(
 
     file.write(f'{json.dumps(lists)[:-1]}, "annotations": ['.encode() if lists else b"[")
     for start in range(0, len(boxes), _BATCH_ROWS):
-        values = [column[start : start + _BATCH_ROWS].tolist() for column in columns.values()]
-        records = [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
-        file.write(b", " * (start > 0) + json.dumps(records)[1:-1].encode())
+        text = _records(
+            {key: column[start : start + _BATCH_ROWS] for key, column in columns.items()}
+        )
+        file.write(text[0 if start else len(b", ") :])
         report(start / len(boxes))
     file.write(b"]}\n" if lists else b"]\n")
+
+
+def _records(columns: dict[str, Any]) -> bytes:
+    """A JSON object a row, each after a comma. Arrow spells numbers as briefly as is exact."""
+    parts: list[Any] = []
+    for key, column in columns.items():
+        parts.append(f'{", " if parts else ", {"}"{key}": ')
+        if column.dtype == object:
+            codes, distinct = _core.number_objects(column.tolist())
+            parts.append(pa.array(map(json.dumps, distinct)).take(codes))
+            continue
+        numbers = column.astype(np.float64) if column.dtype.kind == "f" else column
+        cells = [pa.array(values).cast(pa.string()) for values in np.atleast_2d(numbers.T)]
+        parts += (
+            cells if column.ndim == 1 else ["[", pc.binary_join_element_wise(*cells, ", "), "]"]
+        )
+    records = pc.binary_join_element_wise(*parts, "}", "")
+    return bytes(records.buffers()[2][: pc.sum(pc.binary_length(records)).as_py()])
 
 
 def _role_of(boxes: Boxes) -> Role:
