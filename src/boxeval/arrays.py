@@ -58,7 +58,7 @@ def to_numpy(name: str, values: Any) -> NDArray[Any]:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view that cannot be written through. The caller's own array stays as it is."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 
