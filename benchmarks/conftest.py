@@ -6,7 +6,7 @@ pytest benchmarks -k court   some
 
 import functools
 import json
-import statistics
+import math
 import subprocess
 import sys
 import time
@@ -23,6 +23,22 @@ _rows = defaultdict(dict)
 _notes = []
 
 
+def _record(row, entrant, seconds, megabytes=None):
+    """Keeps the best time, because whatever else runs on a shared host only ever adds to it."""
+    _rows[row][entrant] = min(
+        (seconds, megabytes), _rows[row].get(entrant, (math.inf,)), key=lambda run: run[0]
+    )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--passes", type=int, default=1, help="Run everything this many times over.")
+
+
+def pytest_runtestloop(session):
+    """Passes spread each entrant's runs over time, so that a slow minute favours nobody."""
+    session.items *= session.config.option.passes
+
+
 @pytest.fixture
 def race(benchmark):
     """race(row, entrant, function) times one entrant, and gives the function's result.
@@ -35,7 +51,7 @@ def race(benchmark):
         result = (
             benchmark(function) if rounds is None else benchmark.pedantic(function, rounds=rounds)
         )
-        _rows[row][entrant] = benchmark.stats.stats.median, None
+        _record(row, entrant, benchmark.stats.stats.min)
         return result
 
     return run
@@ -52,7 +68,7 @@ def stopwatch():
             result = function()
             times.append(time.perf_counter() - start)
         for row in [rows] if isinstance(rows, str) else rows:
-            _rows[row][entrant] = statistics.median(times), None
+            _record(row, entrant, min(times))
         return result
 
     return run
@@ -71,9 +87,9 @@ def race_process():
     """
 
     def run(row, entrant, setup, script, *, rounds=3):
-        runs = sorted((run_script(setup, script) for _ in range(rounds)), key=lambda run: run[0])
-        seconds, megabytes, result = runs[len(runs) // 2]
-        _rows[row][entrant] = seconds, megabytes
+        for _ in range(rounds):
+            seconds, megabytes, result = run_script(setup, script)
+            _record(row, entrant, seconds, megabytes)
         return result
 
     return run
@@ -142,7 +158,7 @@ def _duration(seconds):
 
 def pytest_terminal_summary(terminalreporter):
     write = terminalreporter.write_line
-    terminalreporter.section("boxeval against the fastest peer (medians)")
+    terminalreporter.section("boxeval against the fastest peer (best times)")
     write("| Work | boxeval | Fastest peer | Ratio |\n|---|---|---|---|")
     for row, entrants in _rows.items():
         shown = {

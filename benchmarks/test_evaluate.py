@@ -49,7 +49,7 @@ def test_curve(workload, note, scores):
             start = time.perf_counter()
             function(Boxes(**a), Boxes(**p), rule=rule)
             times.append(time.perf_counter() - start)
-        return np.median(times)
+        return min(times)
 
     costs = ", ".join(
         f"{rule} {seconds(pr_curve, rule) / seconds(evaluate, rule):.1f}×" for rule in RULES

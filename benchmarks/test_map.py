@@ -41,7 +41,7 @@ def test_whole_process(stopwatch, coco_files):
 
 def test_import(note, script):
     def milliseconds(statement):
-        return 1e3 * sorted(script("import numpy", statement)[0] for _ in range(7))[3]
+        return 1e3 * min(script("import numpy", statement)[0] for _ in range(7))
 
     bare, loaded = map(milliseconds, ("import boxeval", "from boxeval import Boxes, evaluate"))
     note(f"After NumPy, `import boxeval`: {bare:.1f} ms; with `evaluate` loaded: {loaded:.1f} ms")

@@ -23,8 +23,11 @@ class alignas(64) Counter {
             for (std::size_t p = 0; p < count; ++p)
                 partner[p] = excused[p] ? excused_prediction : partner[p];
         }
-        for (std::size_t p = 0; data_.predictions.dropped && p < count; ++p) {
-            partner[p] = is_withdrawn(run.predictions, p) ? dropped_prediction : partner[p];
+        if (data_.predictions.dropped) {
+            const Lanes predictions = run.predictions;
+            for (std::size_t p = 0; p < count; ++p) {
+                partner[p] = is_withdrawn(predictions, p) ? dropped_prediction : partner[p];
+            }
         }
 
         const double min_iou = rule_.min_iou;

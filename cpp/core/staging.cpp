@@ -50,9 +50,17 @@ const Lanes& Stage::load(const Columns& columns, const Rows& rows) {
     }
     if (columns.dropped) {
         const double nowhere = -std::numeric_limits<double>::infinity();
-        for (std::size_t i = 0; i < rows.count; ++i) {
-            const double choices[] = {lanes_.x_max[i], nowhere};
-            lanes_.x_max[i] = choices[is_set(columns.dropped, row_at(rows, i))];
+        const auto* flags = reinterpret_cast<const unsigned char*>(columns.dropped);
+        double* __restrict x_max = lanes_.x_max;
+        const auto withdraw_where = [&, count = rows.count](auto is_dropped) {
+            for (std::size_t i = 0; i < count; ++i) x_max[i] = is_dropped(i) ? nowhere : x_max[i];
+        };
+        // Apart, so that the usual loop becomes vector code.
+        if (rows.listed) {
+            withdraw_where(
+                [=, listed = rows.listed](std::size_t i) { return flags[listed[i]] != 0; });
+        } else {
+            withdraw_where([next = flags + rows.first](std::size_t i) { return next[i] != 0; });
         }
     }
     return lanes_;
