@@ -23,7 +23,7 @@ class alignas(64) Counter {
             for (std::size_t p = 0; p < count; ++p)
                 partner[p] = excused[p] ? excused_prediction : partner[p];
         }
-        if (data_.predictions.dropped) {
+        if (data_.predictions.dropped != nullptr) {
             const Lanes predictions = run.predictions;
             for (std::size_t p = 0; p < count; ++p) {
                 partner[p] = is_withdrawn(predictions, p) ? dropped_prediction : partner[p];

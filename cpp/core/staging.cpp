@@ -48,7 +48,7 @@ const Lanes& Stage::load(const Columns& columns, const Rows& rows) {
             std::copy_n(columns.label + rows.first, rows.count, lanes_.label);
         }
     }
-    if (columns.dropped) {
+    if (columns.dropped != nullptr) {
         const double nowhere = -std::numeric_limits<double>::infinity();
         const auto* flags = reinterpret_cast<const unsigned char*>(columns.dropped);
         double* __restrict x_max = lanes_.x_max;
