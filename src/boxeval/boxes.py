@@ -160,6 +160,10 @@ class Boxes:
     def box_areas(self) -> Floats:
         return _core.areas(self.coordinates, self.box_format)
 
+    def sizes(self) -> Floats:
+        """What size ranges go by: `area` where it is given, else each box's own."""
+        return self.box_areas() if self.area is None else self.area.astype(np.float64, copy=False)
+
     @property
     def frame(self) -> NDArray[Any] | None:
         return None if self.frame_ids is None else self.frame_ids.decode()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -108,15 +109,7 @@ class Outcomes:
         )
 
     def per_frame(self) -> Columns:
-        index, boxes = self.pairing.frame_index, self.pairing.annotations
-        keys = (
-            {}
-            if index.sequence is None
-            else key_columns("sequence", boxes.sequence_ids, index.sequence)
-        )
-        return (
-            keys | key_columns("frame", boxes.frame_ids, index.frame) | self.frame_counts.figures()
-        )
+        return frame_columns(self.pairing, slice(None)) | self.frame_counts.figures()
 
     def matches(self) -> Columns:
         boxes, score = self.pairing.annotations, self.pairing.predictions.score
@@ -134,6 +127,15 @@ class Outcomes:
             "iou": self.iou[prediction_rows],
             **({} if score is None else {"score": score[prediction_rows].astype(np.float64)}),
         }
+
+
+def frame_columns(pairing: Pairing, places: Any, name: str = "frame") -> Columns:
+    """The sequence and frame ids at these places of `pairing.frame_index`."""
+    index, boxes = pairing.frame_index, pairing.annotations
+    columns = key_columns(name, boxes.frame_ids, index.frame[places])
+    if index.sequence is None:
+        return columns
+    return key_columns("sequence", boxes.sequence_ids, index.sequence[places]) | columns
 
 
 def count_groups(

@@ -116,11 +116,7 @@ class Pairing:
 
     def flagged(self) -> Flags:
         """The annotations that are never misses."""
-        flags = np.zeros(len(self.annotations), np.bool_)
-        for column in (self.annotations.ignore, self.annotations.crowd):
-            if column is not None:
-                flags |= column
-        return flags
+        return _flagged(self.annotations)
 
     def dropped(self, settings: Settings) -> Flags | None:
         """The predictions that `min_score` or `region` takes out."""
@@ -228,6 +224,14 @@ def has_inferred_ids(source_format: str | None, what: str) -> bool:
     )
 
 
+def _flagged(annotations: Boxes) -> Flags:
+    flags = np.zeros(len(annotations), np.bool_)
+    for column in (annotations.ignore, annotations.crowd):
+        if column is not None:
+            flags |= column
+    return flags
+
+
 def _values(ids: Ids | None) -> Integers | None:
     return None if ids is None else ids.values
 
@@ -250,7 +254,7 @@ def _fill_in(
     ids: Ids = join(what, *[getattr(holder, f"{what}_ids")] * 2, by_name=by_name)[0]
     values = ids.values
     if what == "label" and on_annotations:
-        values = values[~Pairing(annotations, predictions).flagged()]
+        values = values[~_flagged(annotations)]
     used = _core.distinct(values if len(other) else values[:0], 0)
     if len(other) and not len(used):
         return None, None, (side, frozenset())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Flags, Floats, Integers, Positions, Reals
+from boxeval.arrays import Flags, Integers, Positions, Reals
 from boxeval.boxes import Boxes
 from boxeval.curves import find_steps
 from boxeval.errors import InputError
@@ -98,15 +98,11 @@ def claim_rules(
     return _core.ClaimRules(columns[0], columns[1], columns[2], best_only)
 
 
-def _sizes(boxes: Boxes) -> Floats:
-    return boxes.box_areas() if boxes.area is None else boxes.area.astype(np.float64, copy=False)
-
-
 def _exact_pass(
     pairing: Pairing, settings: Settings, sizes: AreaRange, min_iou: float
 ) -> tuple[NDArray[np.int16], NDArray[np.uint64]]:
     def outside(boxes: Boxes) -> Flags:
-        size = _sizes(boxes)
+        size = boxes.sizes()
         return (size < sizes.smallest) | (size > sizes.largest)
 
     excused = None
@@ -141,14 +137,14 @@ def _federate(
         )
 
     # The lvis package loads no box that is without area, and has no crowds.
-    has_area = _sizes(pairing.annotations) > 0
+    has_area = pairing.annotations.sizes() > 0
     checked = np.concatenate(
         [keys(index.of_annotation, a_class)[has_area], listed(federation.negative)]
     )
     predicted = keys(index.of_prediction, p_class)
     p_class[
         (_core.positions(predicted, checked, pairing.threads) < 0)
-        | ~(_sizes(pairing.predictions) > 0)
+        | ~(pairing.predictions.sizes() > 0)
     ] = -1
     unsure = _core.positions(predicted, listed(federation.not_exhaustive), pairing.threads) >= 0
     return annotations._replace(crowd=None, dropped=~has_area), predictions._replace(ignore=unsure)

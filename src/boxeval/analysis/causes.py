@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.analysis.results import frame_columns, once_per_result, outcomes_of
+from boxeval.analysis.results import once_per_result, outcomes_of
 from boxeval.arrays import Positions
 from boxeval.display import Displayed
 from boxeval.errors import InputError, require_number
 from boxeval.evaluation import Evaluation
 from boxeval.ids import Ids
+from boxeval.outcomes import frame_columns
 from boxeval.pairing import Pairing
 from boxeval.settings import Settings
 from boxeval.tables import Columns, key_columns, to_records, to_table

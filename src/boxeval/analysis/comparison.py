@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval.analysis.alignment import align, counts_on
-from boxeval.analysis.results import Listing, frame_columns, outcomes_of
+from boxeval.analysis.results import Listing, outcomes_of
 from boxeval.errors import InputError, as_list
 from boxeval.evaluation import Evaluation
 from boxeval.inputs import BoxesLike
-from boxeval.outcomes import find_outcomes
+from boxeval.outcomes import find_outcomes, frame_columns
 from boxeval.pairing import Pairing
 from boxeval.settings import Backend, Rule, Settings, thread_count
 from boxeval.task import Task

@@ -17,7 +17,7 @@ from boxeval.evaluation import Evaluation
 from boxeval.outcomes import Outcomes
 from boxeval.pairing import Pairing
 from boxeval.settings import Settings
-from boxeval.tables import Columns, key_columns, to_records, to_table
+from boxeval.tables import Columns, to_records, to_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,15 +48,6 @@ def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation
         return values[outcomes]
 
     return cached
-
-
-def frame_columns(pairing: Pairing, places: Any, name: str = "frame") -> Columns:
-    """The sequence and frame ids at these places of `pairing.frame_index`."""
-    index, boxes = pairing.frame_index, pairing.annotations
-    columns = key_columns(name, boxes.frame_ids, index.frame[places])
-    if index.sequence is None:
-        return columns
-    return key_columns("sequence", boxes.sequence_ids, index.sequence[places]) | columns
 
 
 def add_up(counts: CountColumns, group_of: np.ndarray, groups: int) -> CountColumns:

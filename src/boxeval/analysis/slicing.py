@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from boxeval.analysis.footage import Footage
-from boxeval.analysis.results import Listing, add_up, frame_columns, outcomes_of
+from boxeval.analysis.results import Listing, add_up, outcomes_of
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
 from boxeval.ids import Ids
+from boxeval.outcomes import frame_columns
 from boxeval.tables import Columns
 
 Tags: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any]

@@ -7,11 +7,12 @@ import math
 import numpy as np
 
 from boxeval.analysis.footage import Footage, checked_fps
-from boxeval.analysis.results import Listing, add_up, frame_columns, outcomes_of
+from boxeval.analysis.results import Listing, add_up, outcomes_of
 from boxeval.arrays import Flags
 from boxeval.errors import InputError, require_count
 from boxeval.evaluation import Evaluation
 from boxeval.ids import Ids
+from boxeval.outcomes import frame_columns
 from boxeval.tables import Columns, key_columns
 
 _USUAL_WINDOWS = 100

@@ -163,7 +163,7 @@ def _of_annotations(boxes: Boxes) -> dict[str, Any]:
     none = np.zeros(len(boxes), np.bool_)
     ignore = as_annotations(boxes).ignore
     return {
-        "area": boxes.box_areas() if boxes.area is None else boxes.area,
+        "area": boxes.sizes(),
         "iscrowd": (none if boxes.crowd is None else boxes.crowd).astype(np.uint8),
     } | ({} if ignore is None or not ignore.any() else {"ignore": ignore.astype(np.uint8)})
 

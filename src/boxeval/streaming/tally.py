@@ -97,19 +97,10 @@ class Tally:
         evidence = gather_evidence(pairing, check=self.task.check)
         if self.keeping.may_repeat:
             # A caller's batch may name its one frame or sequence on one side only.
-            judge(
-                Evidence(
-                    one_sided={
-                        what: ids for what, ids in pairing.one_sided.items() if what != "label"
-                    }
-                )
-            )
-            evidence = replace(
-                evidence,
-                one_sided={
-                    what: ids for what, ids in evidence.one_sided.items() if what == "label"
-                },
-            )
+            own = dict(pairing.one_sided)
+            labels = {"label": own.pop("label")} if "label" in own else {}
+            judge(Evidence(one_sided=own))
+            evidence = replace(evidence, one_sided=labels)
 
         ids = pairing.annotations.frame_ids
         given = [side for side in (annotations, predictions) if side.frame_ids is not None]

@@ -14,12 +14,13 @@ from PIL import Image
 from boxeval import _core
 from boxeval.analysis.causes import FN_CAUSES, FP_CAUSES, usual_causes
 from boxeval.analysis.footage import is_numbered
-from boxeval.analysis.results import class_names, frame_columns, outcomes_of
+from boxeval.analysis.results import class_names, outcomes_of
 from boxeval.arrays import Floats, Integers
 from boxeval.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.evaluation import Evaluation
 from boxeval.ids import Id, Ids
+from boxeval.outcomes import frame_columns
 from boxeval.pairing import Pairing
 from boxeval.scaling import LARGEST_NORMALIZED
 from boxeval.tables import to_records
