@@ -5,11 +5,11 @@ import pytest
 from scenes import counts
 
 from boxeval import Boxes, InputError, Region, evaluate, mean_average_precision, read
-from boxeval.ids import Ids
-from boxeval.origin import Origin
+from boxeval.data.ids import Ids
+from boxeval.data.metadata import Metadata
 
 A, B = [10, 10, 30, 30], [50, 50, 70, 70]
-MOT = Origin(score_is_flag=True, base_is_open=True)
+MOT = Metadata(score_is_flag=True, base_is_open=True)
 
 
 def listed(values, names, complete=True):
@@ -58,7 +58,7 @@ def two(**columns):
         ),
         (
             two(label=listed([1, 2], {1: "a", 2: "b"})),
-            two(label=[1, 1], origin=Origin(classes_count_from_zero=True)),
+            two(label=[1, 1], origin=Metadata(classes_count_from_zero=True)),
             "count from 0.*label_offset",
         ),
         (two(), Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1]), "predictions look normalised"),
@@ -151,7 +151,7 @@ def test_check_can_be_turned_off():
 
 
 def test_a_normalised_side_is_scaled_by_the_others_image_sizes():
-    sized = Origin(image_sizes=np.array([[100.0, 100], [200, 100]]))
+    sized = Metadata(image_sizes=np.array([[100.0, 100], [200, 100]]))
     annotations = two(frame=listed([1, 2], {1: "a.jpg", 2: "b.jpg"}), origin=sized)
     predictions = Boxes(
         [[0.25, 0.5, 0.35, 0.7], [0.1, 0.1, 0.3, 0.3]], frame=["b", "a"], normalized=True

@@ -50,7 +50,7 @@ def test_threads_order_and_batching_change_nothing(instruction_set, rule):
         )
         alone = match(a.boxes[a_rows], p.boxes[p_rows], p.score[p_rows], rule=rule)
         assert (
-            one.outcomes.partner[p_rows[alone.prediction_indices]].tolist()
+            one.outcomes.matched_annotation[p_rows[alone.prediction_indices]].tolist()
             == a_rows[alone.annotation_indices].tolist()
         )
 

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from boxeval import progress as module
-from boxeval.progress import progress
+from boxeval.support import progress as module
+from boxeval.support.progress import progress
 
 
 class Screen(io.StringIO):

@@ -9,10 +9,12 @@ from boxeval import Boxes, InputError, _core, read, verify
 EXAMPLE = Boxes(ANNOTATIONS, frame="f"), Boxes(PREDICTIONS, frame="f", score=SCORES)
 
 
-def make_core_answer(monkeypatch, partner):
-    partner = np.array(partner, np.int32)
-    tp = int((partner >= 0).sum())
-    monkeypatch.setattr(_core, "match_frames", lambda *_: (partner, tp, 2 - tp, 2 - tp, 0))
+def make_core_answer(monkeypatch, matched_annotation):
+    matched_annotation = np.array(matched_annotation, np.int32)
+    tp = int((matched_annotation >= 0).sum())
+    monkeypatch.setattr(
+        _core, "match_frames", lambda *_: (matched_annotation, tp, 2 - tp, 2 - tp, 0)
+    )
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -26,10 +28,10 @@ def test_a_sample_is_that_many_frames():
     assert verify(*scene_boxes(0), sample=7).frames_checked == 7
 
 
-@pytest.mark.parametrize("partner", [[0, -1], [-1, -1], [0, 1]])
+@pytest.mark.parametrize("matched_annotation", [[0, -1], [-1, -1], [0, 1]])
 @pytest.mark.parametrize("rule", ["hungarian", "gated"])
-def test_a_worse_assignment_is_a_mismatch(monkeypatch, partner, rule):
-    make_core_answer(monkeypatch, partner)
+def test_a_worse_assignment_is_a_mismatch(monkeypatch, matched_annotation, rule):
+    make_core_answer(monkeypatch, matched_annotation)
     result = verify(*EXAMPLE, rule=rule)
     (mismatch,) = result.mismatches
     assert (result.ok, result.ties, mismatch.frame) == (False, 0, "f")

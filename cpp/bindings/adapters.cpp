@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "bindings/arrays.hpp"
-#include "files/folder.hpp"
-#include "files/xml.hpp"
+#include "io/folder.hpp"
+#include "io/xml.hpp"
 
 namespace boxeval {
 namespace {

@@ -1,8 +1,8 @@
 // Regions, error causes and resampling.
-#include "analysis/anchors.hpp"
-#include "analysis/causes.hpp"
-#include "analysis/resampling.hpp"
 #include "bindings/data.hpp"
+#include "metrics/causes.hpp"
+#include "metrics/resampling.hpp"
+#include "regions/anchors.hpp"
 
 namespace boxeval {
 namespace {
@@ -47,14 +47,14 @@ nb::object contains(const nb::tuple& fields, nb::handle polygon, double margin) 
 }
 
 nb::tuple causes_of(const Frames& frames, nb::handle annotations, nb::handle predictions,
-                    nb::handle partner, nb::handle missed, double min_iou, double poor_iou,
-                    int threads) {
+                    nb::handle matched_annotation, nb::handle missed, double min_iou,
+                    double poor_iou, int threads) {
     const DataSet data = data_set(frames, annotations, predictions, threads);
-    if (partner.is_none() || !(min_iou > 0 && poor_iou > 0))
-        throw nb::value_error("expected partners and positive thresholds");
+    if (matched_annotation.is_none() || !(min_iou > 0 && poor_iou > 0))
+        throw nb::value_error("expected matched and positive thresholds");
     NewArray<Cause> of_annotation(data.annotations.size), of_prediction(data.predictions.size);
     NewArray<Row> mistaken_for(data.predictions.size);
-    const CauseSearch search{optional_column<Row>(partner, data.predictions.size),
+    const CauseSearch search{optional_column<Row>(matched_annotation, data.predictions.size),
                              optional_column<bool>(missed, data.annotations.size),
                              reachable(min_iou),
                              poor_iou,

@@ -16,7 +16,7 @@
 #include <optional>
 #include <span>
 
-#include "core/staging.hpp"
+#include "support/staging.hpp"
 
 namespace boxeval {
 

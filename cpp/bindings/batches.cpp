@@ -1,8 +1,8 @@
 // What the accumulators need of the core besides the engine.
 #include "bindings/data.hpp"
-#include "bindings/frame_list.hpp"
-#include "core/counting.hpp"
-#include "streams/registry.hpp"
+#include "matching/seen_frames.hpp"
+#include "metrics/counting.hpp"
+#include "pyobjects/frame_list.hpp"
 
 namespace boxeval {
 namespace {
@@ -33,7 +33,7 @@ nb::object iou_sums(nb::handle ious, nb::handle frame_of, std::size_t frames) {
 }
 
 // Each frame's earlier digest, or -1 if it is new.
-nb::object find(FrameRegistry& registry, nb::handle sequence, nb::handle frame) {
+nb::object find(FrameKeySet& registry, nb::handle sequence, nb::handle frame) {
     const auto frames = elements<std::int64_t>(frame);
     const Row* sequences = optional_column<Row>(sequence, frames.size());
     NewArray<std::int64_t> found(frames.size());
@@ -44,14 +44,14 @@ nb::object find(FrameRegistry& registry, nb::handle sequence, nb::handle frame) 
     return found.object;
 }
 
-bool has_any(FrameRegistry& registry, Row sequence, const nb::list& frames) {
+bool has_any(FrameKeySet& registry, Row sequence, const nb::list& frames) {
     for (const nb::handle frame : frames) {
         if (registry.find(sequence, nb::cast<std::int64_t>(frame)) >= 0) return true;
     }
     return false;
 }
 
-void extend(FrameRegistry& registry, nb::handle sequence, nb::handle frame, nb::handle digest) {
+void extend(FrameKeySet& registry, nb::handle sequence, nb::handle frame, nb::handle digest) {
     const auto frames = elements<std::int64_t>(frame);
     const Row* sequences = optional_column<Row>(sequence, frames.size());
     const auto* digests = optional_column<std::uint32_t>(digest, frames.size());
@@ -62,7 +62,7 @@ void extend(FrameRegistry& registry, nb::handle sequence, nb::handle frame, nb::
         registry.add(sequences[i], frames[i], digests[i]);
 }
 
-nb::tuple contents(const FrameRegistry& registry) {
+nb::tuple contents(const FrameKeySet& registry) {
     return nb::make_tuple(to_array(registry.sequences), to_array(registry.frames),
                           to_array(registry.digests));
 }
@@ -77,9 +77,9 @@ void register_batches(nb::module_ module) {
         .def("undo", &FrameList::undo)
         .def("clear", &FrameList::clear)
         .def("columns", &FrameList::columns);
-    nb::class_<FrameRegistry>(module, "FrameRegistry")
+    nb::class_<FrameKeySet>(module, "FrameKeySet")
         .def(nb::init<>())
-        .def("__len__", &FrameRegistry::size)
+        .def("__len__", &FrameKeySet::size)
         .def("find", find)
         .def("has_any", has_any)
         .def("extend", extend)

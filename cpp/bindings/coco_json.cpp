@@ -7,7 +7,7 @@
 #include <map>
 
 #include "bindings/arrays.hpp"
-#include "json/document.hpp"
+#include "io/json_document.hpp"
 
 namespace boxeval {
 namespace {

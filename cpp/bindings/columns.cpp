@@ -3,16 +3,16 @@
 #include <string_view>
 
 #include "bindings/arrays.hpp"
-#include "core/integer_map.hpp"
-#include "core/survey.hpp"
+#include "support/integer_map.hpp"
+#include "support/statistics.hpp"
 
 namespace boxeval {
 namespace {
 
-nb::tuple survey(nb::handle boxes, nb::handle format) {
+nb::tuple statistics(nb::handle boxes, nb::handle format) {
     const BoxArray array = require_boxes(boxes, format);
-    const BoxSurvey found =
-        without_gil(array.size, [&] { return survey_boxes(array.coordinates, array.size, 0); });
+    const BoxStatistics found =
+        without_gil(array.size, [&] { return box_statistics(array.coordinates, array.size, 0); });
     return nb::make_tuple(found.valid, found.extent, found.pixel_like);
 }
 
@@ -48,7 +48,7 @@ bool all_finite(nb::handle values) {
 
 nb::object distinct(nb::handle values, int threads) {
     const auto column = elements<std::int64_t>(values);
-    return to_array(without_gil(column.size(), [&] { return distinct_values(column, threads); }));
+    return to_array(without_gil(column.size(), [&] { return unique_values(column, threads); }));
 }
 
 nb::object positions(nb::handle values, nb::handle among, int threads) {
@@ -113,7 +113,7 @@ nb::object plain_array(nb::handle values) {
 }
 
 // Numbers the distinct objects of a list by first appearance.
-nb::tuple number_objects(const nb::list& objects) {
+nb::tuple factorize(const nb::list& objects) {
     const std::size_t size = objects.size();
     NewArray<std::int64_t> codes(size);
     nb::dict numbers;
@@ -137,7 +137,7 @@ nb::tuple number_objects(const nb::list& objects) {
 }
 
 // The same for fixed-width strings, as bytes. Gives the codes and each one's first row.
-nb::tuple number_records(nb::handle bytes, std::size_t record_size) {
+nb::tuple factorize_records(nb::handle bytes, std::size_t record_size) {
     const auto data = elements<std::uint8_t>(bytes);
     if (record_size == 0) throw nb::value_error("records must not be empty");
     const std::size_t size = data.size() / record_size;
@@ -171,16 +171,16 @@ nb::tuple number_records(nb::handle bytes, std::size_t record_size) {
 
 void register_columns(nb::module_& module) {
     module.attr("LARGEST_COORDINATE") = largest_coordinate;
-    module.def("survey_boxes", survey);
+    module.def("box_statistics", statistics);
     module.def("invalid_boxes", invalid_boxes);
     module.def("corners", corners);
     module.def("areas", areas);
     module.def("all_finite", all_finite);
-    module.def("distinct", distinct);
+    module.def("unique", distinct);
     module.def("positions", positions);
     module.def("plain_array", plain_array);
-    module.def("number_objects", number_objects);
-    module.def("number_records", number_records);
+    module.def("factorize", factorize);
+    module.def("factorize_records", factorize_records);
 }
 
 }  // namespace boxeval

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bindings/arrays.hpp"
-#include "core/driver.hpp"
-#include "core/rules.hpp"
+#include "matching/driver.hpp"
+#include "matching/rules.hpp"
 
 namespace boxeval {
 

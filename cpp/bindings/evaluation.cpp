@@ -1,7 +1,7 @@
 // Counts and curves over whole data sets.
 #include "bindings/data.hpp"
-#include "core/counting.hpp"
-#include "core/curves.hpp"
+#include "metrics/counting.hpp"
+#include "metrics/curves.hpp"
 
 namespace boxeval {
 namespace {
@@ -16,29 +16,31 @@ nb::tuple match_all(const Frames& frames, nb::handle annotations, nb::handle pre
     const DataSet data = data_set(frames, annotations, predictions, threads);
     const Rule rule = require_rule(name, min_iou);
     if (rule.kind == RuleKind::greedy) require_scores(data);
-    Buffer<Row> partner(data.predictions.size);
-    const Totals totals =
-        without_gil(pair_count(data), [&] { return match_frames(data, rule, partner.data()); });
+    Buffer<Row> matched_annotation(data.predictions.size);
+    const Totals totals = without_gil(
+        pair_count(data), [&] { return match_frames(data, rule, matched_annotation.data()); });
     const nb::object iou_sum =
         (nb::int_(totals.iou.high) << nb::int_(32)) + nb::int_(totals.iou.low);
-    return nb::make_tuple(to_array(std::move(partner)), totals.tp, totals.fp, totals.fn, iou_sum);
+    return nb::make_tuple(to_array(std::move(matched_annotation)), totals.tp, totals.fp, totals.fn,
+                          iou_sum);
 }
 
-nb::object ious_of(nb::handle annotations, nb::handle predictions, nb::handle partner,
+nb::object ious_of(nb::handle annotations, nb::handle predictions, nb::handle matched_annotation,
                    int threads) {
     const Columns a = columns_of(annotations), p = columns_of(predictions);
-    if (elements<Row>(partner).size() != p.size) throw nb::value_error("expected a partner a row");
-    const Row* partners = elements<Row>(partner).data();
+    if (elements<Row>(matched_annotation).size() != p.size)
+        throw nb::value_error("expected a matched_annotation a row");
+    const Row* matched = elements<Row>(matched_annotation).data();
     NewArray<double> ious(p.size);
-    without_gil(p.size, [&] { partner_ious(a, p, partners, ious.data, threads); });
+    without_gil(p.size, [&] { matched_ious(a, p, matched, ious.data, threads); });
     return ious.object;
 }
 
-nb::tuple count_groups(nb::handle partner, nb::handle of_prediction, nb::handle flagged,
+nb::tuple count_groups(nb::handle matched_annotation, nb::handle of_prediction, nb::handle flagged,
                        nb::handle of_annotation, std::size_t groups, int threads) {
     const auto p_group = elements<Row>(of_prediction), a_group = elements<Row>(of_annotation);
-    const Row* partners = optional_column<Row>(partner, p_group.size());
-    if (!partners) throw nb::value_error("expected partners");
+    const Row* matched = optional_column<Row>(matched_annotation, p_group.size());
+    if (!matched) throw nb::value_error("expected matched");
     const bool* flags = optional_column<bool>(flagged, a_group.size());
     Buffer<std::int64_t> counts[] = {Buffer<std::int64_t>(groups, 0),
                                      Buffer<std::int64_t>(groups, 0),
@@ -46,10 +48,10 @@ nb::tuple count_groups(nb::handle partner, nb::handle of_prediction, nb::handle 
     without_gil(p_group.size() + a_group.size(), [&] {
         parallel_for(3, p_group.size() < 100'000 ? 1 : threads, [&](std::size_t kind, int) {
             if (kind == 0)
-                tally(p_group, counts[0], [=](std::size_t row) { return partners[row] >= 0; });
+                tally(p_group, counts[0], [=](std::size_t row) { return matched[row] >= 0; });
             if (kind == 1)
                 tally(p_group, counts[1],
-                      [=](std::size_t row) { return partners[row] == false_positive; });
+                      [=](std::size_t row) { return matched[row] == false_positive; });
             if (kind == 2)
                 tally(a_group, counts[2], [=](std::size_t row) { return !is_set(flags, row); });
         });
@@ -88,11 +90,11 @@ nb::tuple add_up(nb::handle score, nb::handle steps, nb::handle class_of, std::s
 
 void register_evaluation(nb::module_& module) {
     module.attr("FALSE_POSITIVE") = false_positive;
-    module.attr("EXCUSED") = excused_prediction;
-    module.attr("DROPPED") = dropped_prediction;
+    module.attr("IGNORED") = ignored_prediction;
+    module.attr("FILTERED") = filtered_prediction;
     module.attr("IOU_FRACTION_BITS") = iou_fraction_bits;
     define(module, "match_frames", match_all);
-    define(module, "partner_ious", ious_of);
+    define(module, "matched_ious", ious_of);
     define(module, "count_groups", count_groups);
     define(module, "find_steps", steps_of);
     define(module, "add_up_steps", add_up);

@@ -2,8 +2,8 @@
 // and so a small call on good arrays pays for no Python checks.
 #include "bindings/data.hpp"
 #include "bindings/scratch.hpp"
-#include "core/dense_solver.hpp"
-#include "core/pairwise.hpp"
+#include "matching/dense_solver.hpp"
+#include "matching/pairwise.hpp"
 
 namespace boxeval {
 namespace {
@@ -25,9 +25,9 @@ nb::object pairwise(nb::handle annotations, nb::handle predictions, nb::handle f
     return with_scratch<Stages>(a->size + p->size <= 4096, [&](Stages& stages) -> nb::object {
         const Lanes& rows = stages.annotations.load(a->coordinates, {nullptr, 0, a->size});
         const Lanes& columns = stages.predictions.load(p->coordinates, {nullptr, 0, p->size});
-        BoxSurvey of_rows, of_columns;
-        kernels().survey_boxes(rows, of_rows);
-        kernels().survey_boxes(columns, of_columns);
+        BoxStatistics of_rows, of_columns;
+        kernels().box_statistics(rows, of_rows);
+        kernels().box_statistics(columns, of_columns);
         const bool undefined = of_columns.has_zero_area &&
                                (metric == Metric::ioa ? a->size > 0 : of_rows.has_zero_area);
         if (!of_rows.valid || !of_columns.valid || (undefined && !has_fill)) return nb::none();

@@ -53,10 +53,10 @@ nb::object match(nb::type_object result_type, nb::handle annotations, nb::handle
         const FrameRun run{scratch.annotations.load(a->coordinates, {nullptr, 0, a->size}),
                            scratch.predictions.load(scored, {nullptr, 0, p->size}), a_starts,
                            p_starts, 1};
-        BoxSurvey survey;
-        kernels().survey_boxes(run.annotations, survey);
-        kernels().survey_boxes(run.predictions, survey);
-        if (!survey.valid) return nb::none();
+        BoxStatistics statistics;
+        kernels().box_statistics(run.annotations, statistics);
+        kernels().box_statistics(run.predictions, statistics);
+        if (!statistics.valid) return nb::none();
         without_gil(a->size * p->size, [&] { scratch.matcher.match(run, *rule); });
 
         const double* iou = scratch.matcher.iou();

@@ -4,9 +4,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/dispatch.hpp"
-#include "core/errors.hpp"
-#include "core/parallel.hpp"
+#include "support/dispatch.hpp"
+#include "support/errors.hpp"
+#include "support/parallel.hpp"
 
 namespace boxeval {
 void register_columns(nb::module_&);

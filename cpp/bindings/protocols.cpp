@@ -1,6 +1,6 @@
 // The two stages of COCO, LVIS and VOC: verdicts within frames, then precision within classes.
 #include "bindings/data.hpp"
-#include "core/precision.hpp"
+#include "metrics/precision.hpp"
 
 namespace boxeval {
 namespace {
@@ -14,15 +14,15 @@ nb::object ranks_of(const Frames& frames, nb::handle annotations, nb::handle pre
     return ranks.object;
 }
 
-nb::tuple claim_all(const Frames& frames, nb::handle annotations, nb::handle predictions,
-                    const ClaimRules& rules, int threads) {
+nb::tuple match_all_greedily(const Frames& frames, nb::handle annotations, nb::handle predictions,
+                             const GreedyRules& rules, int threads) {
     const DataSet data = data_set(frames, annotations, predictions, threads);
     require_scores(data);
-    NewArray<Settings> verdicts(data.predictions.size, 2), counts(data.annotations.size);
+    NewArray<Settings> match_flags(data.predictions.size, 2), counts(data.annotations.size);
     without_gil(pair_count(data), [&] {
-        claim_frames(data, rules, reinterpret_cast<Verdict*>(verdicts.data), counts.data);
+        match_greedily(data, rules, reinterpret_cast<MatchFlags*>(match_flags.data), counts.data);
     });
-    return nb::make_tuple(verdicts.object, counts.object);
+    return nb::make_tuple(match_flags.object, counts.object);
 }
 
 Ranking rank(nb::handle score, nb::handle class_of, std::size_t classes, const Frames* frames,
@@ -50,12 +50,12 @@ nb::object annotation_totals(nb::handle counts, nb::handle class_of, std::size_t
     return totals.object;
 }
 
-nb::tuple sample(const Ranking& ranking, nb::handle verdicts, nb::handle score, nb::handle rank,
+nb::tuple sample(const Ranking& ranking, nb::handle match_flags, nb::handle score, nb::handle rank,
                  nb::handle classes, nb::handle annotations, std::size_t settings, nb::handle caps,
                  nb::handle sampled_caps, nb::handle recalls, int threads) {
-    const auto* bits = optional_column<Settings>(verdicts, 2 * ranking.of_rows);
+    const auto* bits = optional_column<Settings>(match_flags, 2 * ranking.of_rows);
     const auto chosen = elements<std::int64_t>(classes);
-    const PrecisionQuery query{{reinterpret_cast<const Verdict*>(bits), ranking.of_rows},
+    const PrecisionQuery query{{reinterpret_cast<const MatchFlags*>(bits), ranking.of_rows},
                                optional_reals(score, ranking.of_rows),
                                optional_column<Row>(rank, ranking.of_rows),
                                settings,
@@ -86,11 +86,11 @@ nb::tuple sample(const Ranking& ranking, nb::handle verdicts, nb::handle score, 
 }  // namespace
 
 void register_protocols(nb::module_& module) {
-    nb::class_<ClaimRules>(module, "ClaimRules")
-        .def("__init__", [](ClaimRules* self, nb::handle min_iou, nb::handle smallest,
+    nb::class_<GreedyRules>(module, "GreedyRules")
+        .def("__init__", [](GreedyRules* self, nb::handle min_iou, nb::handle smallest,
                             nb::handle largest, bool best_only) {
-            new (self) ClaimRules(elements<double>(min_iou), elements<double>(smallest),
-                                  elements<double>(largest), best_only);
+            new (self) GreedyRules(elements<double>(min_iou), elements<double>(smallest),
+                                   elements<double>(largest), best_only);
         });
     nb::class_<Ranking>(module, "Ranking")
         .def_prop_ro("rows",
@@ -101,7 +101,7 @@ void register_protocols(nb::module_& module) {
             return borrowed_array(self.p->starts, self.h);
         });
     define(module, "rank_in_frames", ranks_of);
-    define(module, "claim_frames", claim_all);
+    define(module, "match_greedily", match_all_greedily);
     define(module, "rank_by_class", rank);
     define(module, "count_annotations", annotation_totals);
     define(module, "sample_precision", sample);

@@ -53,7 +53,7 @@ struct Rows {
     std::size_t count;
 };
 
-struct BoxSurvey {
+struct BoxStatistics {
     bool valid = true;
     bool has_zero_area = false;
     double extent = 0;
@@ -106,7 +106,7 @@ struct Kernels {
 
     void (*stage_boxes)(const Coordinates&, const Rows&, const Lanes& staged);
     void (*stage_scores)(const Reals&, const Rows&, double* staged);
-    void (*survey_boxes)(const Lanes&, BoxSurvey&);
+    void (*box_statistics)(const Lanes&, BoxStatistics&);
     bool (*all_within)(const Reals&, std::size_t begin, std::size_t end, double low, double high);
     void (*widen_range)(const std::int64_t*, std::size_t count, std::int64_t& low,
                         std::int64_t& high);

@@ -78,7 +78,7 @@ void stage_scores(const Reals& from, const Rows& rows, double* to) {
     stage_scores_as(static_cast<const double*>(from.data), rows, to);
 }
 
-void survey_boxes(const Lanes& boxes, BoxSurvey& survey) {
+void box_statistics(const Lanes& boxes, BoxStatistics& statistics) {
     Integers invalid{}, zero_area{}, pixel_like{};
     Doubles extent{};
     for (std::size_t i = 0; i < boxes.size; i += width) {
@@ -92,10 +92,10 @@ void survey_boxes(const Lanes& boxes, BoxSurvey& survey) {
         pixel_like -= reach >= pixel_like_coordinate;
         extent = max(extent, reach);
     }
-    survey.extent = highest(max(extent, splat(survey.extent)))[0];
-    survey.valid &= total(invalid) == 0 && survey.extent <= largest_coordinate;
-    survey.has_zero_area |= total(zero_area) != 0;
-    survey.pixel_like += total(pixel_like);
+    statistics.extent = highest(max(extent, splat(statistics.extent)))[0];
+    statistics.valid &= total(invalid) == 0 && statistics.extent <= largest_coordinate;
+    statistics.has_zero_area |= total(zero_area) != 0;
+    statistics.pixel_like += total(pixel_like);
 }
 
 template <class T>
@@ -161,7 +161,7 @@ std::size_t find_changes(const std::int64_t* first, const std::int64_t* second, 
 void add_scans(Kernels& table) {
     table.stage_boxes = stage_boxes;
     table.stage_scores = stage_scores;
-    table.survey_boxes = survey_boxes;
+    table.box_statistics = box_statistics;
     table.all_within = all_within;
     table.widen_range = widen_range;
     table.add_ious = add_ious;

@@ -7,20 +7,18 @@ from .analysis.ious import iou_distribution as iou_distribution
 from .analysis.results import show as show
 from .analysis.slicing import slices as slices
 from .analysis.uncertainty import intervals as intervals, paired_difference as paired_difference
+from .analysis.verification import (
+    Mismatch as Mismatch,
+    Verification as Verification,
+    verify as verify,
+)
 from .analysis.video import (
     miss_runs as miss_runs,
     timeline as timeline,
     worst_frames as worst_frames,
 )
-from .boxes import Boxes as Boxes
-from .curves import (
-    Curve as Curve,
-    OperatingPoint as OperatingPoint,
-    average_precision as average_precision,
-    pr_curve as pr_curve,
-)
+from .data.boxes import Boxes as Boxes
 from .errors import InputError as InputError, ShardError as ShardError
-from .evaluation import Evaluation as Evaluation, evaluate as evaluate
 from .formats import ReadOptions as ReadOptions, read as read
 from .geometry import (
     box_area as box_area,
@@ -31,12 +29,18 @@ from .geometry import (
     union_area as union_area,
 )
 from .matching import Match as Match, match as match
-from .mean_ap import (
+from .metrics.curves import (
+    Curve as Curve,
+    OperatingPoint as OperatingPoint,
+    average_precision as average_precision,
+    pr_curve as pr_curve,
+)
+from .metrics.detection import Evaluation as Evaluation, evaluate as evaluate
+from .metrics.mean_ap import (
     MeanAveragePrecision as MeanAveragePrecision,
     mean_average_precision as mean_average_precision,
 )
-from .protocols import Protocol as Protocol
+from .metrics.protocols.base import Protocol as Protocol
 from .regions import Region as Region
-from .streaming.accumulators import Evaluator as Evaluator, MapEvaluator as MapEvaluator
+from .streaming.evaluators import Evaluator as Evaluator, MapEvaluator as MapEvaluator
 from .streaming.files import evaluate_files as evaluate_files
-from .verification import Mismatch as Mismatch, Verification as Verification, verify as verify

@@ -7,8 +7,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from boxeval import _core, arrays
-from boxeval.arrays import BoxFormat, Floats, Integers, Reals
+from boxeval import _core
+from boxeval.data import arrays
+from boxeval.data.arrays import BoxFormat, Floats, Integers, Reals
 from boxeval.errors import InputError, RowError, require_choice
 
 Metric: TypeAlias = Literal["iou", "giou", "diou", "ciou", "ioa"]

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from boxeval import _core, arrays
-from boxeval.arrays import BoxFormat, Floats, Integers, Reals
-from boxeval.counts import Counted
+from boxeval import _core
+from boxeval.data import arrays
+from boxeval.data.arrays import BoxFormat, Floats, Integers, Reals
 from boxeval.errors import InputError
-from boxeval.settings import Backend, Rule, Settings
+from boxeval.metrics.counts import Counted
+from boxeval.metrics.settings import Backend, Rule, Settings
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)

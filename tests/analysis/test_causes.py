@@ -9,13 +9,13 @@ from boxeval import Boxes, InputError, confusion_matrix, error_causes, evaluate,
 
 
 def causes_by_definition(annotations, predictions, result, poor_iou):
-    partner, least = result.outcomes.partner, result.min_iou
+    matched_annotation, least = result.outcomes.matched_annotation, result.min_iou
     near = pairwise_iou(annotations.boxes, predictions.boxes)
     near *= annotations.frame[:, None] == predictions.frame
     near[annotations.ignore | annotations.crowd] = 0
     near[:, predictions.score < result.settings.min_score] = 0
     same = annotations.label[:, None] == predictions.label
-    matched = np.isin(np.arange(len(annotations)), partner)[:, None]
+    matched = np.isin(np.arange(len(annotations)), matched_annotation)[:, None]
     fits, poor = near >= least, near >= poor_iou
 
     def first_that_applies(tests, axis, otherwise):
@@ -30,7 +30,7 @@ def causes_by_definition(annotations, predictions, result, poor_iou):
     of_annotations = {"assignment": fits & same, "misclassified": fits, "poor_fit": poor}
     missed = ~(matched[:, 0] | annotations.ignore | annotations.crowd)
     return (
-        first_that_applies(of_predictions, 0, "background")[partner == -1].tolist(),
+        first_that_applies(of_predictions, 0, "background")[matched_annotation == -1].tolist(),
         first_that_applies(of_annotations, 1, "unseen")[missed].tolist(),
     )
 

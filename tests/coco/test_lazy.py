@@ -12,7 +12,7 @@ import pytest
 from coco.patterns import finish, indexed, plain, run
 from coco.scenes import OURS, THEIRS, agree, assert_same, assert_same_figures, save, scene
 
-from boxeval import InputError
+from boxeval import InputError, _core
 from boxeval.coco import files as reading, sources
 
 DATASET, RESULTS = scene(21, images=20)
@@ -281,3 +281,9 @@ def test_results_are_taken_as_they_are_at_loading():
     ours.dataset["images"].clear()
     for mine, expected in loaded:
         assert mine.dataset == expected.dataset
+
+
+def test_the_plain_pattern_matches_all_images_in_one_call(files, monkeypatch):
+    """The slow path gives the same figures, so only its absence shows that the fast one ran."""
+    monkeypatch.delattr(_core.dropin, "judge_cell")
+    assert 0 < plain(OURS, *files).stats[0] < 1

@@ -48,8 +48,8 @@ def test_chunks_add_up_to_the_whole(tmp_path, small_blocks, name, threads):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_memory_does_not_follow_the_file(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("boxeval.formats.blocks.BLOCK_BYTES", 1 << 15)
-    monkeypatch.setattr("boxeval.formats.parquet._BATCH_ROWS", 1000)
+    monkeypatch.setattr("boxeval.formats._io.lines.BLOCK_BYTES", 1 << 15)
+    monkeypatch.setattr("boxeval.formats.parquet.reader._BATCH_ROWS", 1000)
 
     def peak(count):
         WRITERS[name](rows(count), tmp_path / name)

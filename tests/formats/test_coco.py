@@ -48,7 +48,7 @@ def test_annotations(read):
     assert (boxes.crowd.tolist(), boxes.ignore.tolist()) == ([True, False], [False, True])
     assert boxes.track.tolist() == [-1, 4]
     assert boxes.score is None
-    assert boxes.origin.federation is None
+    assert boxes.origin.image_labels is None
     np.testing.assert_array_equal(boxes.origin.image_sizes, [[100, 80], [640, np.nan]])
     assert pickle.loads(pickle.dumps(boxes)).frame_names == boxes.frame_names
 
@@ -118,9 +118,9 @@ def test_lvis(read):
     images = [image(3, [], []), image(1, [5], [1]), image(2, [5, 99, 1], [])]
     categories = [{"id": 5, "name": "a", "frequency": "r"}, {"id": 1, "frequency": "f"}]
     boxes = read(dataset(record(), images=images, categories=categories))
-    federation = boxes.origin.federation
-    assert federation.negative.tolist() == [[1, 5], [2, 5], [2, 1]]
-    assert (federation.not_exhaustive.tolist(), federation.frequency) == ([[1, 1]], ["r", "f"])
+    image_labels = boxes.origin.image_labels
+    assert image_labels.negative.tolist() == [[1, 5], [2, 5], [2, 1]]
+    assert (image_labels.not_exhaustive.tolist(), image_labels.frequency) == ([[1, 1]], ["r", "f"])
     assert boxes.frame_names == {3: "3.jpg", 1: "1.jpg", 2: "2.jpg"}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from boxeval.errors import InputError
-from boxeval.formats.coco_columns import read_columns
+from boxeval.formats.coco.columns import read_columns
 
 # Raise it for a longer run, as under the sanitizers.
 ROUNDS = int(os.environ.get("BOXEVAL_FUZZ_ROUNDS", "1"))

@@ -58,7 +58,7 @@ def quoted(text):
 @pytest.mark.parametrize("blocks", ["one", "many"])
 def test_csv_variants(save, monkeypatch, text, blocks):
     if blocks == "many":
-        monkeypatch.setattr("boxeval.formats.blocks.BLOCK_BYTES", 5)
+        monkeypatch.setattr("boxeval.formats._io.lines.BLOCK_BYTES", 5)
     assert summary(read(save("a.CSV", text))) == EXPECTED
 
 

@@ -8,9 +8,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from boxeval import Boxes, InputError, evaluate, mean_average_precision, read
+from boxeval.data.ids import Ids
+from boxeval.data.metadata import ImageLabels, Metadata
 from boxeval.formats import read_pair
-from boxeval.ids import Ids
-from boxeval.origin import Federation, Origin
 
 
 def rich(dtype=np.float64, box_format="xywh"):
@@ -27,13 +27,13 @@ def rich(dtype=np.float64, box_format="xywh"):
         area=[1.5, 2],
         crowd=[True, False],
         ignore=[False, False],
-        origin=Origin(
+        origin=Metadata(
             format="mot",
             normalized=False,
             image_sizes=np.array([[1, 2], [np.nan, np.nan], [5, 6]]),
             score_is_flag=True,
             base_is_open=True,
-            federation=Federation(*pairs, ["r", "f"]),
+            image_labels=ImageLabels(*pairs, ["r", "f"]),
         ),
     )
 
@@ -56,12 +56,12 @@ def everything(boxes):
     origin = boxes.origin
     found["origin"] = origin.format, origin.normalized, origin.score_is_flag, origin.base_is_open
     found["sizes"] = repr(origin.image_sizes)
-    if federation := origin.federation:
-        found["federation"] = (
-            list(federation.frequency),
+    if image_labels := origin.image_labels:
+        found["image_labels"] = (
+            list(image_labels.frequency),
             [
                 (boxes.frame_ids.id_of(frame), boxes.label_ids.id_of(label))
-                for frame, label in [*federation.negative, *federation.not_exhaustive]
+                for frame, label in [*image_labels.negative, *image_labels.not_exhaustive]
             ],
         )
     return found
@@ -156,7 +156,7 @@ def test_normalised_boxes_need_sizes_for_coco(save, tmp_path):
 def test_lvis_lists_survive_in_coco(tmp_path):
     boxes = rich().replaced(sequence_ids=None)
     boxes.write(tmp_path / "a.json", role="annotations")
-    assert everything(read(tmp_path / "a.json"))["federation"] == (
+    assert everything(read(tmp_path / "a.json"))["image_labels"] == (
         ["f", "r"],
         [("é", 7), ("007", 3)],
     )

@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.arrays import Flags, Floats, Integers, Positions, Reals
+from boxeval.data.arrays import Flags, Floats, Integers, Positions, Reals
 from boxeval.matching import Match
-from boxeval.pairing import Side
+from boxeval.pairing.pairs import Side
 
 from . import (
     adapters as adapters,
@@ -23,16 +23,18 @@ def select_instruction_set(name: str, /) -> None: ...
 def available_threads() -> int: ...
 
 # Columns. Here and below, `threads` of 0 means all that are available.
-def survey_boxes(boxes: Reals, box_format: str, /) -> tuple[bool, float, int]: ...
+def box_statistics(boxes: Reals, box_format: str, /) -> tuple[bool, float, int]: ...
 def invalid_boxes(boxes: Reals, box_format: str, /) -> Flags: ...
 def corners(boxes: Reals, box_format: str, /) -> Floats: ...
 def areas(boxes: Reals, box_format: str, /) -> Floats: ...
 def all_finite(values: Reals, /) -> bool: ...
-def distinct(values: Integers, threads: int, /) -> Integers: ...
+def unique(values: Integers, threads: int, /) -> Integers: ...
 def positions(values: Integers, among: Integers, threads: int, /) -> Positions: ...
 def plain_array(values: list[Any] | tuple[Any, ...], /) -> NDArray[Any] | None: ...
-def number_objects(objects: list[Any], /) -> tuple[Integers, list[Any]]: ...
-def number_records(data: NDArray[np.uint8], record_size: int, /) -> tuple[Integers, Integers]: ...
+def factorize(objects: list[Any], /) -> tuple[Integers, list[Any]]: ...
+def factorize_records(
+    data: NDArray[np.uint8], record_size: int, /
+) -> tuple[Integers, Integers]: ...
 
 # One frame. None means that the arguments need converting, or are at fault.
 def pairwise_iou(
@@ -53,8 +55,8 @@ def match(
 
 # Whole data sets.
 FALSE_POSITIVE: int
-EXCUSED: int
-DROPPED: int
+IGNORED: int
+FILTERED: int
 IOU_FRACTION_BITS: int
 
 class Frames:
@@ -80,11 +82,11 @@ def pair_frames(
 def match_frames(
     frames: Frames, annotations: Side, predictions: Side, rule: str, min_iou: float, threads: int, /
 ) -> tuple[Positions, int, int, int, int]: ...
-def partner_ious(
-    annotations: Side, predictions: Side, partner: Positions, threads: int, /
+def matched_ious(
+    annotations: Side, predictions: Side, matched_annotation: Positions, threads: int, /
 ) -> Floats: ...
 def count_groups(
-    partner: Positions,
+    matched_annotation: Positions,
     of_prediction: Positions,
     flagged: Flags,
     of_annotation: Positions,
@@ -105,7 +107,7 @@ def add_up_steps(
 ) -> tuple[Floats, Integers, Integers, Positions]: ...
 
 # COCO, LVIS and VOC.
-class ClaimRules:
+class GreedyRules:
     def __init__(
         self, min_iou: Floats, smallest: Floats, largest: Floats, best_only: bool, /
     ) -> None: ...
@@ -117,11 +119,11 @@ class Ranking:
 def rank_in_frames(
     frames: Frames, annotations: Side, predictions: Side, threads: int, /
 ) -> Positions: ...
-def claim_frames(
+def match_greedily(
     frames: Frames,
     annotations: Side,
     predictions: Side,
-    rules: ClaimRules,
+    rules: GreedyRules,
     threads: int,
     /,
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]: ...

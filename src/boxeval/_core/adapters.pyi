@@ -3,7 +3,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.arrays import Integers, Reals
+from boxeval.data.arrays import Integers, Reals
 
 PLACE_BITS: int
 

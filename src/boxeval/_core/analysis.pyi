@@ -2,8 +2,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxeval._core import Frames
-from boxeval.arrays import Flags, Floats, Positions, Reals
-from boxeval.pairing import Side
+from boxeval.data.arrays import Flags, Floats, Positions, Reals
+from boxeval.pairing.pairs import Side
 from boxeval.regions.region import Anchors
 
 def project(anchors: Anchors, /) -> Floats: ...
@@ -14,7 +14,7 @@ def find_causes(
     frames: Frames,
     annotations: Side,
     predictions: Side,
-    partner: Positions,
+    matched_annotation: Positions,
     missed: Flags,
     min_iou: float,
     poor_iou: float,

@@ -3,10 +3,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.arrays import Floats, Integers, Positions
-from boxeval.frame_lists import Converter
-from boxeval.ids import Id
-from boxeval.pairing import Side
+from boxeval.data.arrays import Floats, Integers, Positions
+from boxeval.data.frames import Converter
+from boxeval.data.ids import Id
+from boxeval.pairing.pairs import Side
 
 _Digests: TypeAlias = NDArray[np.uint32]
 
@@ -20,7 +20,7 @@ class FrameList:
     def clear(self) -> None: ...
     def columns(self) -> tuple[Integers, Floats, dict[str, Any], bool]: ...
 
-class FrameRegistry:
+class FrameKeySet:
     def __len__(self) -> int: ...
     def find(self, sequence: Positions, frame: Integers, /) -> Integers: ...
     def has_any(self, sequence: int, frames: list[Any], /) -> bool: ...

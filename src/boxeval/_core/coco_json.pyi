@@ -4,7 +4,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.arrays import Integers
+from boxeval.data.arrays import Integers
 
 _Bytes: TypeAlias = NDArray[np.uint8]
 # Cells, missing rows, the row of each cell of an id list, the first integer's and string's rows.

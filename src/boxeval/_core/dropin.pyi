@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.arrays import Flags, Floats, Integers, Positions
+from boxeval.data.arrays import Flags, Floats, Integers, Positions
 
 _T = TypeVar("_T")
 

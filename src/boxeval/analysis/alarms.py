@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval.analysis.footage import Footage, checked_fps
-from boxeval.analysis.results import outcomes_of
-from boxeval.arrays import Floats
-from boxeval.display import Displayed
+from boxeval.analysis.results import matches_of
+from boxeval.data.arrays import Floats
+from boxeval.data.ids import Id
 from boxeval.errors import InputError, require_count
-from boxeval.evaluation import Evaluation
-from boxeval.ids import Id
-from boxeval.settings import Settings
-from boxeval.tables import Columns, to_records, to_table
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import Displayed
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tables import Columns, to_records, to_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -70,7 +70,7 @@ def false_alarms(
         frames: How many were evaluated, in all or by sequence. The default takes every frame number
             from a sequence's first box to its last, or every image that the annotations list.
     """
-    outcomes, fps = outcomes_of(result), checked_fps(fps)
+    outcomes, fps = matches_of(result), checked_fps(fps)
     footage, fp = Footage.of(outcomes.pairing), outcomes.frame_counts.fp
     lengths, total = _count_frames(footage, frames)
     alarms = np.add.reduceat(fp, footage.starts[:-1])

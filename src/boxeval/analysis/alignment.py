@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from boxeval.analysis.results import add_up
-from boxeval.boxes import Boxes
-from boxeval.counts import CountColumns
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError
-from boxeval.ids import Ids
-from boxeval.outcomes import Outcomes
-from boxeval.pairing import Pairing, pair
+from boxeval.metrics.counts import CountColumns
+from boxeval.metrics.matches import Matches
+from boxeval.pairing.pairs import Pairing, pair
 
 
-def align(first: Outcomes, second: Outcomes) -> Pairing:
+def align(first: Matches, second: Matches) -> Pairing:
     """A pairing of their frames: each frame of `first` is an annotation, and of `second` a
     prediction. Its `frame_index` then lists the frames of either and where each went."""
     one, other = first.pairing, second.pairing
@@ -34,9 +34,7 @@ def align(first: Outcomes, second: Outcomes) -> Pairing:
     return both
 
 
-def counts_on(
-    both: Pairing, first: Outcomes, second: Outcomes
-) -> tuple[CountColumns, CountColumns]:
+def counts_on(both: Pairing, first: Matches, second: Matches) -> tuple[CountColumns, CountColumns]:
     """Each one's counts in the frames of their alignment."""
     index = both.frame_index
     return (

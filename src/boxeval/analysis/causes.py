@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.analysis.results import once_per_result, outcomes_of
-from boxeval.arrays import Positions
-from boxeval.display import Displayed
+from boxeval.analysis.results import matches_of, once_per_result
+from boxeval.data.arrays import Positions
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError, require_number
-from boxeval.evaluation import Evaluation
-from boxeval.ids import Ids
-from boxeval.outcomes import frame_columns
-from boxeval.pairing import Pairing
-from boxeval.settings import Settings
-from boxeval.tables import Columns, key_columns, to_records, to_table
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import Displayed
+from boxeval.metrics.matches import frame_columns
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tables import Columns, key_columns, to_records, to_table
+from boxeval.pairing.pairs import Pairing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -40,12 +40,12 @@ class CauseCodes(NamedTuple):
 
 
 def find_causes(result: Evaluation, poor_iou: float) -> CauseCodes:
-    outcomes = outcomes_of(result)
+    outcomes = matches_of(result)
     pairing = outcomes.pairing
     found = _core.analysis.find_causes(
         pairing.frames,
         *pairing.sides(),
-        outcomes.partner,
+        outcomes.matched_annotation,
         outcomes.missed,
         result.min_iou,
         poor_iou,
@@ -141,4 +141,4 @@ def error_causes(result: Evaluation, *, poor_iou: float = POOR_IOU) -> ErrorCaus
         {cause: int(np.count_nonzero(column == code)) for code, cause in causes.items()}
         for column, causes in ((codes.of_prediction, FP_CAUSES), (codes.of_annotation, FN_CAUSES))
     )
-    return ErrorCauses(fp, fn, float(poor_iou), result.settings, codes, outcomes_of(result).pairing)
+    return ErrorCauses(fp, fn, float(poor_iou), result.settings, codes, matches_of(result).pairing)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval.analysis.alignment import align, counts_on
-from boxeval.analysis.results import Listing, outcomes_of
+from boxeval.analysis.results import Listing, matches_of
 from boxeval.errors import InputError, as_list
-from boxeval.evaluation import Evaluation
-from boxeval.inputs import BoxesLike
-from boxeval.outcomes import find_outcomes, frame_columns
-from boxeval.pairing import Pairing
-from boxeval.settings import Backend, Rule, Settings, thread_count
-from boxeval.task import Task
+from boxeval.metrics.base import Task
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.matches import find_matches, frame_columns
+from boxeval.metrics.settings import Backend, Rule, Settings, thread_count
+from boxeval.pairing.inputs import BoxesLike
+from boxeval.pairing.pairs import Pairing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -88,7 +88,7 @@ def settings_grid(
 
 
 def evaluations(pairing: Pairing, grid: Iterable[Settings]) -> Iterator[Evaluation]:
-    return (Evaluation.of(find_outcomes(pairing, settings), settings) for settings in grid)
+    return (Evaluation.of(find_matches(pairing, settings), settings) for settings in grid)
 
 
 def row_of(name: str, result: Evaluation, grid: Sequence[Settings]) -> dict[str, Any]:
@@ -109,11 +109,11 @@ def disagreements(first: Evaluation, second: Evaluation) -> Listing:
     `gained` counts the annotations that only `second` finds, and `lost` those that only `first`
     does. The frames with the largest change come first.
     """
-    one, other = outcomes_of(first), outcomes_of(second)
+    one, other = matches_of(first), matches_of(second)
     both = align(one, other)
     before, after = counts_on(both, one, other)
     index = both.frame_index
-    only_first = (one.prediction_of >= 0) & (other.prediction_of < 0)
+    only_first = (one.matched_prediction >= 0) & (other.matched_prediction < 0)
     lost_in = index.of_annotation[one.pairing.frame_index.of_annotation[only_first]]
     lost = np.bincount(lost_in, minlength=len(index.frame))
     gained = after.tp - before.tp + lost

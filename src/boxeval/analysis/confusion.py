@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval.analysis.causes import usual_causes
-from boxeval.analysis.results import class_names, outcomes_of
-from boxeval.arrays import Integers, read_only
-from boxeval.display import Displayed
-from boxeval.evaluation import Evaluation
-from boxeval.settings import Settings
-from boxeval.tables import Columns, to_records, to_table
+from boxeval.analysis.results import class_names, matches_of
+from boxeval.data.arrays import Integers, read_only
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import Displayed
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tables import Columns, to_records, to_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -89,7 +89,7 @@ def confusion_matrix(result: Evaluation) -> ConfusionMatrix:
 
     Those pairs reach `min_iou` and are taken by falling IoU. What is left goes to background.
     """
-    outcomes, mistaken_for = outcomes_of(result), usual_causes(result).mistaken_for
+    outcomes, mistaken_for = matches_of(result), usual_causes(result).mistaken_for
     pairing, counts = outcomes.pairing, outcomes.class_counts()
     background = len(pairing.classes)
     rows = np.flatnonzero(mistaken_for >= 0)

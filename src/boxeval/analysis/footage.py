@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boxeval.arrays import Floats, Integers
+from boxeval.data.arrays import Floats, Integers
 from boxeval.errors import InputError, require_number
-from boxeval.pairing import Pairing
-from boxeval.tables import Columns, key_columns
+from boxeval.metrics.tables import Columns, key_columns
+from boxeval.pairing.pairs import Pairing
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from boxeval.analysis.results import outcomes_of
-from boxeval.arrays import Floats, Integers
-from boxeval.display import Displayed
+from boxeval.analysis.results import matches_of
+from boxeval.data.arrays import Floats, Integers
 from boxeval.errors import require_count
-from boxeval.evaluation import Evaluation
-from boxeval.settings import Settings
-from boxeval.tables import json_number, to_records
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import Displayed
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tables import json_number, to_records
 
 _PERCENTILES = (5, 25, 50, 75, 95)
 
@@ -51,7 +51,7 @@ class IouDistribution(Displayed):
 
 def iou_distribution(result: Evaluation, *, bins: int = 25) -> IouDistribution:
     """Counts the true positives in equal bins from `min_iou` to 1."""
-    outcomes = outcomes_of(result)
+    outcomes = matches_of(result)
     edges = np.linspace(min(result.min_iou, 0.99), 1, require_count("bins", bins) + 1)
     ious = np.sort(outcomes.iou[outcomes.true_positive])
     counts = np.diff(np.r_[0, np.searchsorted(ious, edges[1:-1]), len(ious)])

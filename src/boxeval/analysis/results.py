@@ -10,14 +10,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from boxeval.counts import CountColumns
-from boxeval.display import Displayed, text_table
 from boxeval.errors import InputError
-from boxeval.evaluation import Evaluation
-from boxeval.outcomes import Outcomes
-from boxeval.pairing import Pairing
-from boxeval.settings import Settings
-from boxeval.tables import Columns, to_records, to_table
+from boxeval.metrics.counts import CountColumns
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import Displayed, text_table
+from boxeval.metrics.matches import Matches
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tables import Columns, to_records, to_table
+from boxeval.pairing.pairs import Pairing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def outcomes_of(result: Evaluation) -> Outcomes:
+def matches_of(result: Evaluation) -> Matches:
     if not isinstance(result, Evaluation):
         raise InputError(f"result: got {type(result).__name__}, expected what `evaluate` returns")
     if result.outcomes is None:
@@ -38,11 +38,11 @@ def outcomes_of(result: Evaluation) -> Outcomes:
 
 def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation], T]:
     """Keeps the value for as long as the result lives. It must not refer to the result."""
-    values: WeakKeyDictionary[Outcomes, T] = WeakKeyDictionary()
+    values: WeakKeyDictionary[Matches, T] = WeakKeyDictionary()
 
     @functools.wraps(function)
     def cached(result: Evaluation) -> T:
-        outcomes = outcomes_of(result)
+        outcomes = matches_of(result)
         if outcomes not in values:
             values[outcomes] = function(result)
         return values[outcomes]

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from boxeval.analysis.footage import Footage
-from boxeval.analysis.results import Listing, add_up, outcomes_of
+from boxeval.analysis.results import Listing, add_up, matches_of
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError
-from boxeval.evaluation import Evaluation
-from boxeval.ids import Ids
-from boxeval.outcomes import frame_columns
-from boxeval.tables import Columns
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.matches import frame_columns
+from boxeval.metrics.tables import Columns
 
 Tags: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any]
 
@@ -29,7 +29,7 @@ def slices(
         by_frame: The same for frames, which are `(sequence, frame)` where there are sequences.
             A dict may also name an image by its file.
     """
-    outcomes = outcomes_of(result)
+    outcomes = matches_of(result)
     if by_sequence is not None and by_frame is None:
         if outcomes.pairing.annotations.sequence_ids is None:
             raise InputError("by_sequence: these boxes have no sequences; use by_frame")

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from boxeval import _core
-from boxeval.analysis.results import once_per_result, outcomes_of
-from boxeval.arrays import Floats, Positions, Reals
-from boxeval.curves import Curve, find_steps
-from boxeval.evaluation import Evaluation
-from boxeval.settings import Settings
+from boxeval.analysis.results import matches_of, once_per_result
+from boxeval.data.arrays import Floats, Positions, Reals
+from boxeval.metrics.curves import Curve, find_steps
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.settings import Settings
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -98,12 +98,12 @@ class Sweep:
 
 
 def has_scores(result: Evaluation) -> bool:
-    return outcomes_of(result).pairing.predictions.score is not None
+    return matches_of(result).pairing.predictions.score is not None
 
 
 @once_per_result
 def sweep_of(result: Evaluation) -> Sweep:
-    pairing = outcomes_of(result).pairing
+    pairing = matches_of(result).pairing
     pairing.scores("a curve")
     dropped = pairing.dropped(replace(result.settings, min_score=None))
     kept = slice(None) if dropped is None else ~dropped

@@ -11,17 +11,17 @@ import numpy as np
 
 from boxeval.analysis.alignment import align, counts_on
 from boxeval.analysis.footage import is_video
-from boxeval.analysis.results import add_up, outcomes_of
+from boxeval.analysis.results import add_up, matches_of
 from boxeval.analysis.sweep import has_scores, sweep_of
 from boxeval.analysis.units import Unit, Units, choose_units
-from boxeval.arrays import Floats, Integers, Positions
-from boxeval.counts import CountColumns
-from boxeval.display import Displayed
+from boxeval.data.arrays import Floats, Integers, Positions
 from boxeval.errors import InputError, require_count, require_number
-from boxeval.evaluation import Evaluation
-from boxeval.pairing import Pairing
-from boxeval.settings import Settings
-from boxeval.tables import json_number
+from boxeval.metrics.counts import CountColumns
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import Displayed
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tables import json_number
+from boxeval.pairing.pairs import Pairing
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 50_000
 
@@ -107,7 +107,7 @@ def intervals(
             blocks of a video's frames, or single frames of what shows no sign of being video.
         block: Frames in a block, in place of the default of a sixth to a fiftieth of them all.
     """
-    outcomes = outcomes_of(result)
+    outcomes = matches_of(result)
     counts = outcomes.frame_counts
     bootstrap = _Bootstrap(outcomes.pairing, [counts], result, level, unit, block, resamples, seed)
     found = {
@@ -131,7 +131,7 @@ def paired_difference(
 
     Both meet the same resamples, so footage that is hard for both does not widen the interval.
     """
-    outcomes = outcomes_of(first), outcomes_of(second)
+    outcomes = matches_of(first), matches_of(second)
     both = align(*outcomes)
     counts, index = counts_on(both, *outcomes), both.frame_index
     bootstrap = _Bootstrap(both, list(counts), first, level, unit, block, resamples, seed)
@@ -174,7 +174,7 @@ class _Bootstrap:
             raise InputError(f"seed: got {seed!r}, expected a whole number of zero or more")
         self.level, self.resamples, self.seed = float(level), int(resamples), int(seed)
         rng = np.random.default_rng(seed)
-        video = is_video(outcomes_of(result).pairing)
+        video = is_video(matches_of(result).pairing)
         self.units = choose_units(frames, counts, video, unit, block, rng)
 
         heaps = max(self.units.heaps, 1)
@@ -199,7 +199,7 @@ class _Bootstrap:
         if has_scores(result) and result.tp + result.fn:
             sweep, heap_of = sweep_of(result), self.units.heap_of[places]
             resampled = sweep.resample(
-                heap_of[outcomes_of(result).pairing.frame_index.of_annotation],
+                heap_of[matches_of(result).pairing.frame_index.of_annotation],
                 heap_of[sweep.prediction_frame],
                 self.draws.astype(np.float32),
             )

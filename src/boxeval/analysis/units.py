@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from boxeval.analysis.footage import Footage
-from boxeval.arrays import Positions
-from boxeval.counts import CountColumns
+from boxeval.data.arrays import Positions
 from boxeval.errors import InputError, require_choice, require_count
-from boxeval.pairing import Pairing
+from boxeval.metrics.counts import CountColumns
+from boxeval.pairing.pairs import Pairing
 
 Unit: TypeAlias = Literal["auto", "sequence", "block", "frame"]
 

@@ -7,13 +7,13 @@ import math
 import numpy as np
 
 from boxeval.analysis.footage import Footage, checked_fps
-from boxeval.analysis.results import Listing, add_up, outcomes_of
-from boxeval.arrays import Flags
+from boxeval.analysis.results import Listing, add_up, matches_of
+from boxeval.data.arrays import Flags
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError, require_count
-from boxeval.evaluation import Evaluation
-from boxeval.ids import Ids
-from boxeval.outcomes import frame_columns
-from boxeval.tables import Columns, key_columns
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.matches import frame_columns
+from boxeval.metrics.tables import Columns, key_columns
 
 _USUAL_WINDOWS = 100
 _MOST_WINDOWS = 10_000_000
@@ -26,7 +26,7 @@ def worst_frames(result: Evaluation, count: int = 10, *, apart: int = 1) -> List
         apart: The least distance between two listed frames of a sequence. Neighbouring frames
             are nearly copies, so a second's worth or more gives a more varied list.
     """
-    outcomes = outcomes_of(result)
+    outcomes = matches_of(result)
     count, apart = require_count("count", count), require_count("apart", apart)
     counts, footage = outcomes.frame_counts, Footage.of(outcomes.pairing)
     errors = counts.fp + counts.fn
@@ -57,7 +57,7 @@ def timeline(result: Evaluation, *, window: int | None = None) -> Listing:
     Args:
         window: Frames in each. The default cuts the whole footage into about 100.
     """
-    outcomes = outcomes_of(result)
+    outcomes = matches_of(result)
     pairing, footage = outcomes.pairing, Footage.of(outcomes.pairing)
     lengths = footage.lengths
     if window is None:
@@ -100,7 +100,7 @@ def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
     Args:
         fps: Frame numbers a second, which adds a column of `seconds`.
     """
-    outcomes, fps = outcomes_of(result), checked_fps(fps)
+    outcomes, fps = matches_of(result), checked_fps(fps)
     pairing, boxes = outcomes.pairing, outcomes.pairing.annotations
     if boxes.track_ids is None or not has_tracks(result):
         raise InputError(f"{boxes.describe('annotations')}: got no track ids, which runs need")
@@ -141,7 +141,7 @@ def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
 
 
 def has_tracks(result: Evaluation) -> bool:
-    ids = outcomes_of(result).pairing.annotations.track_ids
+    ids = matches_of(result).pairing.annotations.track_ids
     return ids is not None and bool(_on_a_track(ids).any())
 
 

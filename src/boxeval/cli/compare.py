@@ -11,9 +11,9 @@ from boxeval.cli.options import AsJson, BackendOption, Running
 from boxeval.cli.output import print_json, print_line, print_table
 from boxeval.cli.parameters import Argument, Option
 from boxeval.errors import InputError
-from boxeval.evaluation import Evaluation
-from boxeval.settings import Settings, thread_count
-from boxeval.task import Task
+from boxeval.metrics.base import Task
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.settings import Settings, thread_count
 
 _BETWEEN = "Two row numbers whose difference to show. The default when there are two rows."
 

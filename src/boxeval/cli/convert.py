@@ -8,7 +8,7 @@ from boxeval.cli.output import print_line
 from boxeval.cli.parameters import Argument, Option
 from boxeval.errors import InputError
 from boxeval.formats import ReadOptions, locate, read, read_source
-from boxeval.formats.writing import output_format
+from boxeval.formats._io.atomic import output_format
 
 _ROLE = "annotations or predictions, where the boxes leave it open."
 _LIKE = "For COCO predictions: the annotations whose image and class ids they are to use."

@@ -8,11 +8,11 @@ from boxeval.cli.options import AsJson, BackendOption, Common, MinIou, RuleOptio
 from boxeval.cli.output import print_json, print_line, print_table
 from boxeval.cli.parameters import Option
 from boxeval.cli.running import Scheduler, executor_at, runs_in_memory
-from boxeval.evaluation import Evaluation
-from boxeval.mean_ap import MeanAveragePrecision, mean_ap_of
-from boxeval.outcomes import find_outcomes
-from boxeval.protocols import make_protocol
-from boxeval.task import Task
+from boxeval.metrics.base import Task
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.matches import find_matches
+from boxeval.metrics.mean_ap import MeanAveragePrecision, mean_ap_of
+from boxeval.metrics.protocols.base import make_protocol
 
 _AP = "Add plain AP and the best-F1 threshold. Default: with scores, unless streamed."
 
@@ -42,7 +42,7 @@ def command(
     plain = None
     if in_memory:
         pairing = task.checked_pairing(*formats.read_sources(sources))
-        result = Evaluation.of(find_outcomes(pairing, task.settings), task.settings)
+        result = Evaluation.of(find_matches(pairing, task.settings), task.settings)
         if ap or (ap is None and pairing.predictions.score is not None):
             plain = mean_ap_of(
                 pairing, make_protocol("plain", {"rule": rule, "min_iou": min_iou}), task.settings

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
-from boxeval.boxes import Boxes
 from boxeval.cli.parameters import Argument, Option
+from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.formats import ReadOptions, read_pair
-from boxeval.formats.registry import FORMATS
+from boxeval.formats._io.registry import FORMATS
 
 _FORMAT = f"{', '.join(FORMATS)}; where the path leaves it open."
 _BOX_FORMAT = "xyxy, xywh or cxcywh; where the files do not say."

@@ -8,8 +8,8 @@ from boxeval.cli.options import AsJson, BackendOption, Common, Overrides
 from boxeval.cli.output import print_json, print_line, print_table
 from boxeval.cli.parameters import Option
 from boxeval.cli.running import Scheduler, executor_at, runs_in_memory
-from boxeval.mean_ap import mean_average_precision
-from boxeval.task import Task
+from boxeval.metrics.base import Task
+from boxeval.metrics.mean_ap import mean_average_precision
 
 
 def command(

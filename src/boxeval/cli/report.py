@@ -11,7 +11,7 @@ from boxeval.cli.options import AsJson, Common, MinIou, RuleOption
 from boxeval.cli.output import print_json, print_line, print_table
 from boxeval.cli.parameters import Option
 from boxeval.errors import InputError
-from boxeval.evaluation import Evaluation, evaluate
+from boxeval.metrics.detection import Evaluation, evaluate
 
 _MEDIA = "A video, a folder of images, or a folder with one for each sequence, to draw on."
 _TAGS = "A CSV file with sequence or frame columns, and a column for each tag to slice by."

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from boxeval.cli.parameters import Option
 from boxeval.errors import InputError
 from boxeval.formats import Source
-from boxeval.formats.registry import FORMATS
+from boxeval.formats._io.registry import FORMATS
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the shards on this Dask scheduler's workers.")

@@ -3,11 +3,11 @@
 import sys
 from typing import Annotated, Any
 
+from boxeval.analysis.verification import verify
 from boxeval.cli.inputs import Paths, Reading
 from boxeval.cli.options import AsJson, Common, Overrides
 from boxeval.cli.output import print_json, print_line
 from boxeval.cli.parameters import Option
-from boxeval.verification import verify
 
 _MOST_SHOWN = 10
 

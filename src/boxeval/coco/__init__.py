@@ -1,7 +1,7 @@
 """pycocotools' `COCO`, `COCOeval` and `Params` for boxes, on boxeval's engine."""
 
-from boxeval.coco.api import COCO
-from boxeval.coco.evaluator import COCOeval
+from boxeval.coco.coco import COCO
+from boxeval.coco.cocoeval import COCOeval
 from boxeval.coco.installation import install, uninstall
 from boxeval.coco.params import Params
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Floats, Integers, Positions
 from boxeval.coco.lazy import Unchanging
 from boxeval.coco.matching import Matching
 from boxeval.coco.packing import Packed, Scope
+from boxeval.data.arrays import Floats, Integers, Positions
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

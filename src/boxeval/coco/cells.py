@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Floats
-from boxeval.coco.api import area_of
-from boxeval.coco.entries import make_entry
+from boxeval.coco.coco import area_of
+from boxeval.coco.eval_imgs import make_entry
 from boxeval.coco.params import Grid
 from boxeval.coco.selection import records_of
 from boxeval.coco.tables import Record, Role
+from boxeval.data.arrays import Floats
 from boxeval.errors import InputError
 
 Cells: TypeAlias = dict[tuple[Any, Any], list[Record]]

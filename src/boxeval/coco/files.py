@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boxeval.errors import InputError
-from boxeval.formats.coco_columns import CocoColumns, read_columns
+from boxeval.formats.coco.columns import CocoColumns, read_columns
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -10,8 +10,8 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
 from typing import Any, NoReturn
 
-from boxeval.coco.api import COCO
-from boxeval.coco.evaluator import COCOeval
+from boxeval.coco.coco import COCO
+from boxeval.coco.cocoeval import COCOeval
 from boxeval.coco.original import MODULE_OF, displaced, missing, real
 from boxeval.coco.params import Params
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Positions
 from boxeval.coco.lazy import Unchanging
 from boxeval.coco.params import Grid
 from boxeval.coco.selection import Chosen
+from boxeval.data.arrays import Positions
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -62,7 +62,7 @@ class Matching(Unchanging):
             sizes: Any = self.grid.sizes[first : first + step]
             smallest, largest = sizes.T.repeat(len(thresholds), axis=1)
             min_iou = np.concatenate([thresholds] * len(sizes))
-            rules = _core.ClaimRules(min_iou, smallest, largest, False)
-            verdicts, counted = _core.claim_frames(self.frames, *sides, rules, 0)
+            rules = _core.GreedyRules(min_iou, smallest, largest, False)
+            verdicts, counted = _core.match_greedily(self.frames, *sides, rules, 0)
             passes.append(Claims(len(sizes), verdicts, counted))
         return passes

@@ -14,7 +14,7 @@ MODULE_OF = {
 # While the drop-in is installed: the classes that it displaced, None where there were none.
 displaced: dict[str, Any] = {}
 
-_STOCK_MODULES = {"boxeval.coco.api", "boxeval.coco.evaluator", "pycocotools.coco"}
+_STOCK_MODULES = {"boxeval.coco.coco", "boxeval.coco.cocoeval", "pycocotools.coco"}
 
 
 def missing(purpose: str) -> ModuleNotFoundError:

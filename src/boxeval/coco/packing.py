@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Floats, Integers, Positions
-from boxeval.coco.entries import UnbuiltEntry
+from boxeval.coco.eval_imgs import UnbuiltEntry
 from boxeval.coco.matching import AT_ONCE, Matching
 from boxeval.coco.params import checked_caps
+from boxeval.data.arrays import Floats, Integers, Positions
 from boxeval.errors import InputError
 
 if TYPE_CHECKING:

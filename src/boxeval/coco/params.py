@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from boxeval.arrays import Floats
 from boxeval.coco.lazy import QuicklyCopied
 from boxeval.coco.original import real
-from boxeval.curves import RECALL_GRIDS
+from boxeval.data.arrays import Floats
 from boxeval.errors import InputError, as_list, require_choice
-from boxeval.protocols import NO_CAP, PROTOCOLS
+from boxeval.metrics.curves import RECALL_GRIDS
+from boxeval.metrics.protocols.base import NO_CAP, PROTOCOLS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

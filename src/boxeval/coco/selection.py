@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxeval.arrays import Integers
 from boxeval.coco.original import is_stock
 from boxeval.coco.params import Grid
 from boxeval.coco.sources import untouched
 from boxeval.coco.tables import Record, Role, Table, table_of_records
+from boxeval.data.arrays import Integers
 from boxeval.errors import InputError, RowError
-from boxeval.pairing import Side
+from boxeval.pairing.pairs import Side
 
 NAMES = {"annotations": "cocoGt", "predictions": "cocoDt"}
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Integers
 from boxeval.coco.files import Text
 from boxeval.coco.lazy import Unchanging
 from boxeval.coco.tables import Keys, Record, Table, table_of_file, values_of, whole_columns
+from boxeval.data.arrays import Integers
 from boxeval.errors import InputError
-from boxeval.formats.coco_columns import CocoColumns
+from boxeval.formats.coco.columns import CocoColumns
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from boxeval.arrays import Floats
-from boxeval.protocols import PROTOCOLS
-from boxeval.stats import list_stats
+from boxeval.data.arrays import Floats
+from boxeval.metrics.protocols.base import PROTOCOLS
+from boxeval.metrics.protocols.summary import list_stats
 
 
 def summary(

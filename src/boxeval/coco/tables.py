@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Flags, Floats, Integers
+from boxeval.data.arrays import Flags, Floats, Integers
 from boxeval.errors import InputError
-from boxeval.formats.coco_columns import Column, Records
+from boxeval.formats.coco.columns import Column, Records
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -28,13 +28,13 @@ class Keys(NamedTuple):
     @classmethod
     def of_objects(cls, key: str, objects: list[Any]) -> Keys:
         try:
-            return cls(*_core.number_objects(objects))
+            return cls(*_core.factorize(objects))
         except TypeError as error:
             raise InputError(f"{key}: got an {error}, expected integers or strings") from None
 
     @classmethod
     def of_integers(cls, values: Integers) -> Keys:
-        used = _core.distinct(values, 0)
+        used = _core.unique(values, 0)
         return cls(_core.positions(values, used, 0), used.tolist())
 
     @classmethod

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from boxeval.arrays import BoxFormat
-from boxeval.boxes import Boxes
+from boxeval.data.arrays import BoxFormat
+from boxeval.data.boxes import Boxes
 from boxeval.errors import IdTypeError, InputError, require_count
-from boxeval.formats import locating, sides
-from boxeval.formats.adjusting import Adjustment, require_class_base
-from boxeval.formats.options import Columns, Location, Names, ReadOptions
-from boxeval.formats.registry import FORMATS, PARTICULAR_OPTIONS
-from boxeval.formats.source import Source
-from boxeval.progress import Report, progress, report_nothing
+from boxeval.formats._io import discovery as locating, pairs as sides
+from boxeval.formats._io.adjusting import Adjustment, require_class_base
+from boxeval.formats._io.options import Columns, Location, Names, ReadOptions
+from boxeval.formats._io.registry import FORMATS, PARTICULAR_OPTIONS
+from boxeval.formats._io.source import Source
+from boxeval.support.progress import Report, progress, report_nothing
 
 __all__ = [
     "ReadOptions",

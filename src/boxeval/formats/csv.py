@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from boxeval.boxes import Boxes
+from boxeval.data.boxes import Boxes
+from boxeval.data.tables.headers import Layout, NoBoxColumns, recognise
 from boxeval.errors import InputError
-from boxeval.formats import delimited
-from boxeval.formats.blocks import head, parse_files
-from boxeval.formats.columns import Layout, NoBoxColumns, recognise
-from boxeval.formats.delimited import Dialect, Kind
-from boxeval.formats.sniffing import is_box_row
-from boxeval.formats.source import Source
-from boxeval.formats.table_files import are_parts, table_chunks
+from boxeval.formats._io import delimited
+from boxeval.formats._io.delimited import Dialect, Kind
+from boxeval.formats._io.lines import head, parse_files
+from boxeval.formats._io.sample import is_box_row
+from boxeval.formats._io.source import Source
+from boxeval.formats._io.table_files import are_parts, table_chunks
 
 _DELIMITERS = ",;\t| "
 _KINDS: dict[str, Kind] = {

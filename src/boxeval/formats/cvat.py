@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from boxeval.arrays import Flags, Integers
-from boxeval.boxes import Boxes
+from boxeval.data.arrays import Flags, Integers
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Ids
+from boxeval.data.tables import parsing
+from boxeval.data.tables.arrow import ids_of, view
 from boxeval.errors import InputError, RowError
-from boxeval.formats import parsing
-from boxeval.formats.arrow import ids_of, view
-from boxeval.formats.known import image_ids, named_by_file, with_known
-from boxeval.formats.markup import Documents, parents_of
-from boxeval.formats.pieces import placing
-from boxeval.formats.small_files import file_of
-from boxeval.formats.source import Source
-from boxeval.ids import Ids
+from boxeval.formats._io.chunks import placing
+from boxeval.formats._io.file_ids import image_ids, named_by_file, with_known
+from boxeval.formats._io.small_files import file_of
+from boxeval.formats._io.source import Source
+from boxeval.formats._io.xml import Documents, parents_of
 
 LARGEST_FILE = 1 << 31
 
@@ -129,7 +129,7 @@ def _video_sizes(documents: Documents, columns: dict[str, Any]) -> Any:
         with placing(lambda row: documents.file(documents.roots[row])):
             sizes = documents.sizes(documents.roots, f"{path}width", f"{path}height")
         if (sizes == sizes[0]).all():
-            known = columns["frame"].distinct()
+            known = columns["frame"].unique()
             columns["frame"] = Ids(columns["frame"].values, known=known)
             return np.tile(sizes[0], (len(known), 1))
     return None

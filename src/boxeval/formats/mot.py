@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from boxeval.boxes import Boxes
+from boxeval.data.boxes import Boxes
+from boxeval.data.tables.arrow import view, wrap
+from boxeval.data.tables.packing import BOXES, boxes_of, pack_table
+from boxeval.data.tables.parsing import NO_SCORE, scores_or_none
 from boxeval.errors import InputError, RowError
-from boxeval.formats import delimited
-from boxeval.formats.arrow import view, wrap
-from boxeval.formats.blocks import Block, head, parse_files
-from boxeval.formats.delimited import Dialect, Kind
-from boxeval.formats.known import named_by_file
-from boxeval.formats.packing import BOXES, boxes_of, pack_table
-from boxeval.formats.parsing import NO_SCORE, scores_or_none
-from boxeval.formats.pieces import FILE, Piece, grouped, placing
-from boxeval.formats.sniffing import is_box_row, is_number, split_row
-from boxeval.formats.source import Source
+from boxeval.formats._io import delimited
+from boxeval.formats._io.chunks import FILE, Piece, grouped, placing
+from boxeval.formats._io.delimited import Dialect, Kind
+from boxeval.formats._io.file_ids import named_by_file
+from boxeval.formats._io.lines import Block, head, parse_files
+from boxeval.formats._io.sample import is_box_row, is_number, split_row
+from boxeval.formats._io.source import Source
 
 _CORNERS = ("left", "top", "width", "height")
 _KINDS: dict[str, Kind] = {

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from boxeval.boxes import Boxes
-from boxeval.formats import parsing
-from boxeval.formats.arrow import ids_of
-from boxeval.formats.label_files import Rows, read_rows
-from boxeval.formats.pieces import placing
-from boxeval.formats.source import Source
+from boxeval.data.boxes import Boxes
+from boxeval.data.tables import parsing
+from boxeval.data.tables.arrow import ids_of
+from boxeval.formats._io.chunks import placing
+from boxeval.formats._io.label_files import Rows, read_rows
+from boxeval.formats._io.source import Source
 
 _EXPECTED = "a class, perhaps a score, four numbers, and perhaps 'difficult'"
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from boxeval.boxes import Boxes
-from boxeval.formats import parsing
-from boxeval.formats.arrow import ids_of, view
-from boxeval.formats.known import image_ids
-from boxeval.formats.markup import Documents
-from boxeval.formats.pieces import placing
-from boxeval.formats.small_files import LARGEST_LABEL_FILE, file_of
-from boxeval.formats.source import Source
+from boxeval.data.boxes import Boxes
+from boxeval.data.tables import parsing
+from boxeval.data.tables.arrow import ids_of, view
+from boxeval.formats._io.chunks import placing
+from boxeval.formats._io.file_ids import image_ids
+from boxeval.formats._io.small_files import LARGEST_LABEL_FILE, file_of
+from boxeval.formats._io.source import Source
+from boxeval.formats._io.xml import Documents
 
 _CORNERS = [f"object/bndbox/{side}" for side in ("xmin", "ymin", "xmax", "ymax")]
 _SCORES = ["object/score", "object/confidence"]

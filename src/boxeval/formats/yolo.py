@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from boxeval.arrays import Flags, Floats
-from boxeval.boxes import Boxes
-from boxeval.formats.label_files import Rows, read_rows
-from boxeval.formats.pieces import placing
-from boxeval.formats.source import Source
-from boxeval.scaling import LARGEST_NORMALIZED
+from boxeval.data.arrays import Flags, Floats
+from boxeval.data.boxes import Boxes
+from boxeval.data.units import LARGEST_NORMALIZED
+from boxeval.formats._io.chunks import placing
+from boxeval.formats._io.label_files import Rows, read_rows
+from boxeval.formats._io.source import Source
 
 _EXPECTED = (
     "5, or 6 with a score, or 7 with a score and a track: class, x and y of the centre, width, "

@@ -15,9 +15,9 @@ from boxeval.reference.rules import judge_boxes
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from boxeval.arrays import Flags
-    from boxeval.boxes import Boxes
-    from boxeval.settings import Settings
+    from boxeval.data.arrays import Flags
+    from boxeval.data.boxes import Boxes
+    from boxeval.metrics.settings import Settings
 
 
 def by_falling_score(predictions: Sequence[Box]) -> list[Box]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from boxeval.boxes import Boxes
+from boxeval.data.boxes import Boxes
 from boxeval.reference.geometry import Box, to_boxes
 
 # Sequence, frame and label, in the numbering that the two sides share; 0 for a missing column.

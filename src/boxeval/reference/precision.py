@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boxeval.class_scores import ClassScores, Curves
+from boxeval.metrics.ap import Curves, PrecisionRecallTable
 
 if TYPE_CHECKING:
     from boxeval._core import Frames
-    from boxeval.protocols import Protocol
-    from boxeval.settings import Settings
-    from boxeval.verdicts import Verdicts
+    from boxeval.metrics.matchers import MatchFlags
+    from boxeval.metrics.protocols.base import Protocol
+    from boxeval.metrics.settings import Settings
 
 # Recall and precision.
 Point = tuple[float, float]
@@ -64,8 +64,12 @@ def walk(
 
 
 def score_classes(
-    verdicts: Verdicts, protocol: Protocol, settings: Settings, classes: int, frames: Frames | None
-) -> ClassScores:
+    verdicts: MatchFlags,
+    protocol: Protocol,
+    settings: Settings,
+    classes: int,
+    frames: Frames | None,
+) -> PrecisionRecallTable:
     score, class_of = verdicts.score.tolist(), verdicts.prediction_class.tolist()
     rank = [0] * len(score) if verdicts.rank is None else verdicts.rank.tolist()
     in_frame_order = (frames.prediction_order.tolist() if frames is not None else []) or range(
@@ -111,6 +115,6 @@ def score_classes(
     rows = np.array([row for rows in ranked for row in rows], np.int32)
     starts = np.cumsum([0, *map(len, ranked)], dtype=np.int32)
     curves = Curves(verdicts, protocol, settings, annotations, rows, starts, 1)
-    return ClassScores(
+    return PrecisionRecallTable(
         np.array(scored, np.int64), annotations[scored].reshape(shape), precision, found, curves
     )

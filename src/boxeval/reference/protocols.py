@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boxeval.metrics.matchers import missing_federation
 from boxeval.reference.curves import by_falling_score, steps_in_group
 from boxeval.reference.geometry import Box, ioa, iou
 from boxeval.reference.grouping import Groups, group_boxes
 from boxeval.reference.rules import threshold_of
-from boxeval.verdicts import missing_federation
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from boxeval.arrays import Positions
-    from boxeval.pairing import Pairing
-    from boxeval.protocols import AreaRange, Protocol
-    from boxeval.settings import Settings
+    from boxeval.data.arrays import Positions
+    from boxeval.metrics.protocols.base import AreaRange, Protocol
+    from boxeval.metrics.settings import Settings
+    from boxeval.pairing.pairs import Pairing
 
 # For each prediction's row, what it adds to TP and to FP.
 Steps = dict[int, tuple[int, int]]
@@ -87,11 +87,11 @@ def within(sizes: AreaRange, boxes: Sequence[Box]) -> list[Box]:
 
 
 def federated(groups: Groups, pairing: Pairing) -> Groups:
-    federation = pairing.annotations.origin.federation
-    if federation is None:
+    image_labels = pairing.annotations.origin.image_labels
+    if image_labels is None:
         raise missing_federation(pairing.annotations)
-    negative = set(map(tuple, federation.negative.tolist()))
-    not_exhaustive = set(map(tuple, federation.not_exhaustive.tolist()))
+    negative = set(map(tuple, image_labels.negative.tolist()))
+    not_exhaustive = set(map(tuple, image_labels.not_exhaustive.tolist()))
     kept: Groups = {}
     for key, (truths, guesses) in groups.items():
         present = [box._replace(crowd=False) for box in truths if box.size > 0]
@@ -114,10 +114,10 @@ def ranks(groups: Groups, count: int, whole_frames: bool) -> Positions:
     return rank
 
 
-def find_verdicts(
+def find_flags(
     pairing: Pairing, protocol: Protocol, settings: Settings
 ) -> tuple[Positions, Positions | None, list[NDArray[Any]], Positions, list[NDArray[np.uint64]]]:
-    """The fields of `Verdicts` that follow `score`."""
+    """The fields of `MatchFlags` that follow `score`."""
     annotated, predicted = pairing.annotations, pairing.predictions
     groups = group_boxes(annotated, predicted)
     rank = ranks(groups, len(predicted), protocol.federated) if protocol.max_predictions else None

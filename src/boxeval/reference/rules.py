@@ -64,7 +64,7 @@ def _take_greedily(
     return list(taken.items())
 
 
-def is_excused(prediction: Box, annotations: Sequence[Box], min_iou: float) -> bool:
+def is_ignored(prediction: Box, annotations: Sequence[Box], min_iou: float) -> bool:
     """Whether a prediction that is left over counts as neither true nor false."""
     return prediction.ignore or any(
         (ioa if annotation.crowd else iou)(annotation, prediction) >= threshold_of(min_iou)
@@ -89,7 +89,7 @@ def judge_boxes(
         [
             box
             for p, box in enumerate(predictions)
-            if p not in used and not is_excused(box, annotations, min_iou)
+            if p not in used and not is_ignored(box, annotations, min_iou)
         ],
         [box for a, box in enumerate(counted) if a not in found],
     )

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from boxeval import arrays
-from boxeval.arrays import Floats
+from boxeval.data import arrays
+from boxeval.data.arrays import Floats
 from boxeval.errors import InputError
 from boxeval.regions.polygons import point_array
 

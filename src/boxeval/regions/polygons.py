@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from boxeval import arrays
-from boxeval.arrays import Floats
+from boxeval.data import arrays
+from boxeval.data.arrays import Floats
 from boxeval.errors import InputError, RowError
 
 MOST_VERTICES = 10_000

@@ -12,14 +12,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import BoxFormat, Flags, Floats, Positions, Reals, read_only
-from boxeval.boxes import Boxes
+from boxeval.data.arrays import BoxFormat, Flags, Floats, Positions, Reals, read_only
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Id
+from boxeval.data.units import in_pixels
 from boxeval.errors import InputError, require_choice, require_number
-from boxeval.ids import Id
+from boxeval.metrics.settings import thread_count
 from boxeval.regions.homographies import facing, fit
 from boxeval.regions.polygons import LARGEST_LENGTH, simple_polygon
-from boxeval.scaling import in_pixels
-from boxeval.settings import thread_count
 
 Anchor: TypeAlias = Literal["foot", "center"]
 
@@ -185,7 +185,7 @@ class Region:
         if not len(boxes):
             matrices = np.eye(3)
         elif ids is not None and isinstance(self.homography, dict):
-            used = _core.distinct(ids.values, count)
+            used = _core.unique(ids.values, count)
             matrices = self.homographies(ids.decode(used).tolist())
             choice = _core.positions(ids.values, used, count)
         else:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Floats, Integers, Survey
-from boxeval.boxes import Boxes
+from boxeval.data.arrays import BoxStatistics, Floats, Integers
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Ids
 from boxeval.errors import IdTypeError, InputError
-from boxeval.ids import Ids
 
 _ID_COLUMNS = ("sequence_ids", "frame_ids", "label_ids")
 
@@ -54,7 +54,7 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
                     for part, column in zip(parts, given, strict=True)
                 ]
             )
-    survey = Survey(
+    survey = BoxStatistics(
         max(part.survey.extent for part in parts), sum(part.survey.pixel_like for part in parts)
     )
     return first.replaced(**columns, survey=survey)
@@ -66,7 +66,7 @@ def _joined_ids(what: str, parts: list[Ids], source: Boxes) -> tuple[Ids, Intege
     if len({part.texts is None for part in parts}) > 1:
         raise IdTypeError(what, f"{source.origin.path}: has both strings and integers as {what}")
     if first.texts is not None and any(part.texts != first.texts for part in parts):
-        codes, texts = _core.number_objects([text for part in parts for text in part.texts or ()])
+        codes, texts = _core.factorize([text for part in parts for text in part.texts or ()])
         tables = np.split(codes, np.cumsum([len(part.texts or ()) for part in parts[:-1]]))
         parts = [
             replace(

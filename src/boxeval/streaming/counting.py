@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import Flags, Integers, Positions
-from boxeval.counts import CountColumns
-from boxeval.ids import Id, Ids, id_column
-from boxeval.outcomes import Outcomes, count_groups
-from boxeval.streaming.classes import ClassBook, Label, numbered
-from boxeval.streaming.ledger import FrameKeys
+from boxeval.data.arrays import Flags, Integers, Positions
+from boxeval.data.ids import Id, Ids, id_column
+from boxeval.metrics.counts import CountColumns
+from boxeval.metrics.matches import Matches, count_groups
+from boxeval.metrics.tables import Columns, key_columns
+from boxeval.streaming.labels import Label, LabelVocabulary, numbered
 from boxeval.streaming.records import Records, gather
-from boxeval.tables import Columns, key_columns
+from boxeval.streaming.seen_frames import FrameKeys
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class Totals:
     iou_sum: int = 0
 
     @classmethod
-    def of(cls, outcomes: Outcomes, labels: list[Label]) -> Totals:
+    def of(cls, outcomes: Matches, labels: list[Label]) -> Totals:
         ids = outcomes.pairing.annotations.sequence_ids
         values, counts = outcomes.sequence_counts()
         sequences = [None] if ids is None else ids.decode(values).tolist()
@@ -85,7 +85,7 @@ def _count(records: Records, groups: int, *of_rows: NDArray[Any]) -> CountColumn
 
 
 def count_columns(
-    outcomes: Outcomes, frame_of: Positions, kept: Flags, keep_matches: bool
+    outcomes: Matches, frame_of: Positions, kept: Flags, keep_matches: bool
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The columns to keep for frames, annotations and predictions.
 
@@ -95,11 +95,11 @@ def count_columns(
     high, low = _core.batches.iou_sums(outcomes.iou, frame_of, len(kept)).T
     predictions = {
         "class": pairing.class_of(pairing.predictions),
-        "outcome": np.minimum(outcomes.partner, 0),
+        "outcome": np.minimum(outcomes.matched_annotation, 0),
     }
     if keep_matches:
         predictions |= {
-            "partner": outcomes.partner,
+            "matched_annotation": outcomes.matched_annotation,
             "row": np.arange(len(frame_of)),
             "iou": outcomes.iou,
         }
@@ -120,7 +120,7 @@ class StreamedCounts:
     """The `Breakdown` of a stream. `keys` lists the frames of `records`, in order."""
 
     totals: Totals
-    book: ClassBook
+    book: LabelVocabulary
     records: list[Records]
     keys: FrameKeys | None
     listed: frozenset[Id]
@@ -200,7 +200,7 @@ class StreamedCounts:
                 np.array([places[label] for label in part.labels], np.int64)[rows["class"][hit]]
             )
             parts["annotation_row"].append(
-                rows["partner"][hit].astype(np.int64) + part.rows_before[0]
+                rows["matched_annotation"][hit].astype(np.int64) + part.rows_before[0]
             )
             parts["prediction_row"].append(rows["row"][hit].astype(np.int64) + part.rows_before[1])
             parts["iou"].append(rows["iou"][hit])

@@ -9,24 +9,24 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from boxeval import formats
-from boxeval.boxes import Boxes
+from boxeval.data.boxes import Boxes
 from boxeval.errors import IdTypeError, InputError, ShardError, require_count
-from boxeval.evaluation import Evaluation
 from boxeval.formats import ReadOptions, Source
-from boxeval.formats.options import Location
-from boxeval.formats.registry import FORMATS
-from boxeval.joining import differing_types
-from boxeval.mean_ap import MeanAveragePrecision, mean_ap_of
-from boxeval.outcomes import find_outcomes
-from boxeval.pairing import has_inferred_ids
-from boxeval.progress import Report, progress, report_nothing
-from boxeval.protocols import Protocol
+from boxeval.formats._io.options import Location
+from boxeval.formats._io.registry import FORMATS
+from boxeval.metrics.base import Task
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.matches import find_matches
+from boxeval.metrics.mean_ap import MeanAveragePrecision, mean_ap_of
+from boxeval.metrics.protocols.base import Protocol
+from boxeval.pairing.join import differing_types
+from boxeval.pairing.pairs import has_inferred_ids
 from boxeval.streaming import shards
+from boxeval.streaming.regrouping import Batches, OutOfOrderError, in_frame_order
 from boxeval.streaming.shards import Shard
 from boxeval.streaming.spilling import by_bucket
-from boxeval.streaming.tally import Keeping, Tally
-from boxeval.streaming.whole_frames import Batches, OutOfOrderError, in_frame_order
-from boxeval.task import Task
+from boxeval.streaming.state import Keeping, State
+from boxeval.support.progress import Report, progress, report_nothing
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -134,7 +134,7 @@ def _evaluate(
         plan = shards.by_sequence_files(sources)
         if executor is None:
             plan = plan if plan and _is_large(sources) else [shards.whole(sources, by_sequence)]
-            tallies: Iterator[Tally] = (
+            tallies: Iterator[State] = (
                 run(shard, report=partial(_report_part, report, number, len(plan)))
                 for number, shard in enumerate(plan)
             )
@@ -158,9 +158,9 @@ def _survey(
 
 def run_shard(
     shard: Shard, *, task: Task, keeping: Keeping, rows: int, report: Report = report_nothing
-) -> Tally:
-    def add_up(regroup: Callable[..., Batches]) -> Tally:
-        tally = Tally(task, keeping)
+) -> State:
+    def add_up(regroup: Callable[..., Batches]) -> State:
+        tally = State(task, keeping)
         with (
             closing(shard.chunks(0, rows)) as truths,
             closing(shard.chunks(1, rows, report)) as guesses,
@@ -219,10 +219,10 @@ def _in_memory(
         )
     if keeping.matches:
         return Evaluation.of(
-            find_outcomes(task.checked_pairing(annotations, predictions), task.settings),
+            find_matches(task.checked_pairing(annotations, predictions), task.settings),
             task.settings,
         )
-    tally = Tally(task, keeping)
+    tally = State(task, keeping)
     tally.add(annotations, predictions)
     return tally.result()
 

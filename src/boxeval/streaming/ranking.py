@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxeval import _core
-from boxeval.arrays import MOST_ROWS
+from boxeval.data.arrays import MOST_ROWS
 from boxeval.errors import InputError
-from boxeval.protocols import NO_CAP, Protocol
-from boxeval.streaming.classes import Label
-from boxeval.streaming.ledger import FrameKeys
+from boxeval.metrics.matchers import MatchFlags
+from boxeval.metrics.protocols.base import NO_CAP, Protocol
+from boxeval.streaming.labels import Label
 from boxeval.streaming.records import Records, gather
-from boxeval.verdicts import Verdicts
+from boxeval.streaming.seen_frames import FrameKeys
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -37,7 +37,7 @@ def _joined(name: str, tables: list[Any], *shape: int) -> NDArray[np.uint64]:
 
 
 def verdict_columns(
-    verdicts: Verdicts, protocol: Protocol
+    verdicts: MatchFlags, protocol: Protocol
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The columns to keep for frames, annotations and predictions."""
     annotations: dict[str, Any] = {"class": verdicts.annotation_class}
@@ -54,7 +54,7 @@ def verdict_columns(
 
 def joined_verdicts(
     records: list[Records], protocol: Protocol, places: dict[Label, int]
-) -> Verdicts:
+) -> MatchFlags:
     truths, guesses = [part.annotations for part in records], [part.predictions for part in records]
     if max(sum(table.rows for table in side) for side in (truths, guesses)) > MOST_ROWS:
         raise InputError(
@@ -71,7 +71,7 @@ def joined_verdicts(
         )
 
     passes = range(len(protocol.passes()))
-    return Verdicts(
+    return MatchFlags(
         gather([table["score"] for table in guesses], np.float64),
         classes(guesses),
         gather([table["rank"] for table in guesses], np.int32)

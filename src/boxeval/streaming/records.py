@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boxeval.arrays import Flags
-from boxeval.streaming.classes import Label
+from boxeval.data.arrays import Flags
+from boxeval.streaming.labels import Label
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from boxeval import _core, formats
-from boxeval.boxes import Boxes
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Id
 from boxeval.formats import Source
-from boxeval.ids import Id
-from boxeval.progress import Report, report_nothing
+from boxeval.support.progress import Report, report_nothing
 
 # Enough shards to keep a cluster busy, and none so large that losing it costs much.
 _WANTED_SHARDS = 64
@@ -79,7 +79,7 @@ def _keys(boxes: Boxes, by_sequence: bool) -> tuple[list[Id | None], np.ndarray,
     if not by_sequence or boxes.sequence_ids is None:
         return [None], np.zeros(len(boxes), np.int32), frames
     values = boxes.sequence_ids.values
-    distinct = _core.distinct(values, 1)
+    distinct = _core.unique(values, 1)
     return (
         boxes.sequence_ids.decode(distinct).tolist(),
         _core.positions(values, distinct, 1),

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxeval import _core
-from boxeval.arrays import Integers
-from boxeval.boxes import Boxes
+from boxeval.data.arrays import Integers
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError
-from boxeval.ids import Ids
-from boxeval.joining import image_stem
+from boxeval.pairing.join import image_stem
 from boxeval.streaming.buffers import concatenate
-from boxeval.streaming.whole_frames import Batches, Chunks
+from boxeval.streaming.regrouping import Batches, Chunks
 
 _BUCKETS = 256
 # A bucket is evaluated in one piece, in about 3 GB at this size.
@@ -91,7 +91,7 @@ def _trimmed(boxes: Boxes) -> Boxes:
     ids = boxes.frame_ids
     if ids is None or (ids.texts is None and ids.known is None):
         return boxes.replaced(track_ids=None)
-    used = _core.distinct(ids.values, 1)
+    used = _core.unique(ids.values, 1)
     listed = used[:0] if ids.known is None else used[_core.positions(used, ids.known, 1) >= 0]
     sizes = boxes.origin.image_sizes
     if sizes is not None and ids.known is not None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from boxeval.arrays import Floats
+from boxeval.data.arrays import Floats
 from boxeval.geometry import pairwise_iou
 
 # In points.

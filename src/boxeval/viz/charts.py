@@ -10,10 +10,10 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, StrMethodFormatter
 from boxeval.analysis.confusion import confusion_matrix
 from boxeval.analysis.ious import iou_distribution
 from boxeval.analysis.video import timeline
-from boxeval.arrays import Floats, Integers
+from boxeval.data.arrays import Floats, Integers
 from boxeval.errors import require_count
-from boxeval.evaluation import Evaluation
-from boxeval.tables import Columns
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.tables import Columns
 from boxeval.viz import style
 
 _MOST_SEQUENCE_NAMES, _MOST_STEPS = 60, 2_000

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from boxeval.analysis.results import outcomes_of
-from boxeval.arrays import Floats
+from boxeval.analysis.results import matches_of
+from boxeval.data.arrays import Floats
 from boxeval.errors import require_choice
-from boxeval.evaluation import Evaluation
+from boxeval.metrics.detection import Evaluation
 from boxeval.regions import Region
 from boxeval.viz import style
 from boxeval.viz.outlines import draw_region
@@ -39,7 +39,7 @@ def plot_court(
             unfiltered result shows what a margin would take out.
     """
     require_choice("errors", errors, ("both", "fp", "fn"))
-    outcomes, ax = outcomes_of(result), style.axes(ax, (6.4, 5.4))
+    outcomes, ax = matches_of(result), style.axes(ax, (6.4, 5.4))
     pairing, region = outcomes.pairing, region or result.settings.region
     kinds = ["fp", "fn"] if errors == "both" else [errors]
     # One share for both kinds, so that their densities compare.

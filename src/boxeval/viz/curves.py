@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from boxeval.analysis.results import class_names, outcomes_of
+from boxeval.analysis.results import class_names, matches_of
 from boxeval.analysis.sweep import sweep_of
-from boxeval.arrays import Floats, Integers
-from boxeval.curves import find_class
-from boxeval.evaluation import Evaluation
-from boxeval.ids import Id
+from boxeval.data.arrays import Floats, Integers
+from boxeval.data.ids import Id
+from boxeval.metrics.curves import find_class
+from boxeval.metrics.detection import Evaluation
 from boxeval.viz import style
 
 _MOST_UNNAMED = 80
@@ -28,7 +28,7 @@ def plot_pr_curves(
         labels: The classes to draw, by id or name. By default the six with the most annotations
             are named, and the next 80 drawn in grey.
     """
-    sweep, pairing = sweep_of(result), outcomes_of(result).pairing
+    sweep, pairing = sweep_of(result), matches_of(result).pairing
     curves, names = sweep.by_class, class_names(pairing)
     ranked = sorted(
         np.flatnonzero(~np.isnan(sweep.ap)).tolist(), key=lambda k: -curves[k].annotations

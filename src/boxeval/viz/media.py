@@ -11,10 +11,10 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
-from boxeval.arrays import to_numpy
+from boxeval.data.arrays import to_numpy
+from boxeval.data.ids import Id
 from boxeval.errors import InputError
-from boxeval.formats.images import image_files
-from boxeval.ids import Id
+from boxeval.formats._io.images import image_files
 
 _VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".wmv"}
 # Codecs store a frame at most this many places away from where it is shown.

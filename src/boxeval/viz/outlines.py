@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from boxeval.arrays import Floats
+from boxeval.data.arrays import Floats
 from boxeval.regions import Region
 from boxeval.regions.homographies import homogeneous
 from boxeval.viz import style

@@ -14,16 +14,16 @@ from PIL import Image
 from boxeval import _core
 from boxeval.analysis.causes import FN_CAUSES, FP_CAUSES, usual_causes
 from boxeval.analysis.footage import is_numbered
-from boxeval.analysis.results import class_names, outcomes_of
-from boxeval.arrays import Floats, Integers
-from boxeval.boxes import Boxes
+from boxeval.analysis.results import class_names, matches_of
+from boxeval.data.arrays import Floats, Integers
+from boxeval.data.boxes import Boxes
+from boxeval.data.ids import Id, Ids
+from boxeval.data.units import LARGEST_NORMALIZED
 from boxeval.errors import InputError
-from boxeval.evaluation import Evaluation
-from boxeval.ids import Id, Ids
-from boxeval.outcomes import frame_columns
-from boxeval.pairing import Pairing
-from boxeval.scaling import LARGEST_NORMALIZED
-from boxeval.tables import to_records
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.matches import frame_columns
+from boxeval.metrics.tables import to_records
+from boxeval.pairing.pairs import Pairing
 from boxeval.viz import style
 from boxeval.viz.captions import Caption, draw_captions
 from boxeval.viz.media import read_image, read_video_frame
@@ -63,7 +63,7 @@ def overlay(
         video: A video file to take the frame from. With neither, the canvas is blank.
         first_frame: The id of the video's first frame. By default 1, or 0 if there is a frame 0.
     """
-    pairing = outcomes_of(result).pairing
+    pairing = matches_of(result).pairing
     place, key = _find_frame(pairing, sequence, frame)
     picture = _picture(pairing, key["frame"], image, video, first_frame)
     rows = [np.flatnonzero(side == place) for side in pairing.frame_index[2:]]
@@ -164,8 +164,8 @@ def _picture(
 
 def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str, _Group]:
     """The corners and captions of the boxes of each kind in `_LOOKS`."""
-    outcomes, causes = outcomes_of(result), usual_causes(result)
-    pairing, partner = outcomes.pairing, outcomes.partner[p_rows]
+    outcomes, causes = matches_of(result), usual_causes(result)
+    pairing, matched_annotation = outcomes.pairing, outcomes.matched_annotation[p_rows]
     annotations, predictions = pairing.annotations[a_rows], pairing.predictions[p_rows]
     names = class_names(pairing)
 
@@ -182,13 +182,16 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
         words = {code: f"{word}: {cause.replace('_', ' ')}" for code, cause in named.items()}
         return [word if code == max(named) else words[code] for code in codes.tolist()]
 
-    missed, found = outcomes.missed[a_rows], outcomes.prediction_of[a_rows] >= 0
-    tp, fp = partner >= 0, partner == _core.FALSE_POSITIVE
+    missed, found = outcomes.missed[a_rows], outcomes.matched_prediction[a_rows] >= 0
+    tp, fp = matched_annotation >= 0, matched_annotation == _core.FALSE_POSITIVE
     # Those below `min_score` can be hundreds, and would bury the rest.
-    outside = partner == _core.DROPPED
+    outside = matched_annotation == _core.FILTERED
     if result.settings.min_score is not None and predictions.score is not None:
         outside &= predictions.score >= np.float64(result.settings.min_score)
-    ignored = [annotations.boxes[~(missed | found)], predictions.boxes[partner == _core.EXCUSED]]
+    ignored = [
+        annotations.boxes[~(missed | found)],
+        predictions.boxes[matched_annotation == _core.IGNORED],
+    ]
     return {
         "Filtered out": (predictions.boxes[outside], []),
         "Ignored": (np.concatenate(ignored), []),

@@ -16,17 +16,17 @@ from boxeval.analysis.alarms import false_alarms
 from boxeval.analysis.causes import error_causes
 from boxeval.analysis.comparison import evaluations
 from boxeval.analysis.footage import is_numbered
-from boxeval.analysis.results import Listing, outcomes_of
+from boxeval.analysis.results import Listing, matches_of
 from boxeval.analysis.sweep import has_scores, sweep_of
 from boxeval.analysis.uncertainty import Intervals, intervals
 from boxeval.analysis.video import has_tracks, miss_runs, worst_frames
-from boxeval.display import printable
+from boxeval.data.ids import Id
 from boxeval.errors import InputError
-from boxeval.evaluation import Evaluation
-from boxeval.formats.writing import replacing
-from boxeval.ids import Id
-from boxeval.settings import RULES, Settings
-from boxeval.tables import to_table
+from boxeval.formats._io.atomic import replacing
+from boxeval.metrics.detection import Evaluation
+from boxeval.metrics.display import printable
+from boxeval.metrics.settings import RULES, Settings
+from boxeval.metrics.tables import to_table
 from boxeval.viz import charts, curves
 from boxeval.viz.court import plot_court
 from boxeval.viz.figures import Picture, render
@@ -60,7 +60,7 @@ def write_report(
         slices: Results of `slices` to include, by heading.
         **resampling: The keywords of `intervals`.
     """
-    pairing = outcomes_of(result).pairing
+    pairing = matches_of(result).pairing
     if not isinstance(worst, int) or not 0 <= worst <= MOST_OVERLAYS:
         raise InputError(f"worst: got {worst!r}, expected 0 to {MOST_OVERLAYS} frames")
     if media is not None and not Path(media).exists():
@@ -118,7 +118,7 @@ def write_report(
 def _overlays(
     result: Evaluation, count: int, apart: int, media: Any, first_frame: int | None
 ) -> list[Picture]:
-    index = outcomes_of(result).pairing.frame_index
+    index = matches_of(result).pairing.frame_index
     several = index.sequence is not None and len(np.unique(index.sequence)) > 1
     pictures = []
     for row in worst_frames(result, count, apart=apart).rows:
@@ -148,7 +148,7 @@ def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
     changes |= {f"Rule {r}": replace(used, rule=r) for r in RULES if scored or r != "greedy"}
     changes |= {f"min_iou {iou}": replace(used, min_iou=iou) for iou in (0.5, 0.75)}
     changes = {name: settings for name, settings in changes.items() if settings != used}
-    found = evaluations(outcomes_of(result).pairing, changes.values())
+    found = evaluations(matches_of(result).pairing, changes.values())
     rows = [{"setting": "As evaluated"} | result.figures() | {"f1_change": None}]
     for name, other in zip(changes, found, strict=True):
         change = f"{other.f1 - result.f1:+.4f}"

@@ -1,0 +1,58 @@
+#include "io/json_file.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "support/buffer.hpp"
+#include "support/errors.hpp"
+#include "support/parallel.hpp"
+
+namespace boxeval::json {
+
+std::string excerpt(std::string_view text) {
+    constexpr std::size_t longest = 40;
+    std::string shown;
+    for (const char c : text.substr(0, longest)) {
+        if (c >= ' ' && c <= '~') {
+            shown += c;
+        } else {
+            const auto byte = static_cast<unsigned char>(c);
+            constexpr std::string_view digits = "0123456789abcdef";
+            shown += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
+        }
+    }
+    return text.size() > longest ? shown + "..." : shown;
+}
+
+std::size_t File::read(std::size_t offset, std::size_t count, char* target) const {
+    count = std::min(count, size_ - std::min(offset, size_));
+    for (std::size_t done = 0; done < count;) {
+        const ssize_t got = pread(descriptor_, target + done, count - done, off_t(offset + done));
+        if (got == 0) throw InputError("the file shrank while it was being read");
+        if (got < 0 && errno != EINTR) throw InputError(std::generic_category().message(errno));
+        done += std::max<ssize_t>(got, 0);
+    }
+    return count;
+}
+
+std::string File::place(std::size_t offset) const {
+    const Pieces blocks{offset};
+    Buffer<char> block(blocks.length);
+    std::size_t line = 1, line_start = 0;
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+        checkpoint();
+        const std::size_t begin = blocks.begin(i);
+        const std::string_view text(block.data(), read(begin, blocks.end(i) - begin, block.data()));
+        for (auto at = text.find('\n'); at != text.npos; at = text.find('\n', at + 1)) {
+            ++line;
+            line_start = begin + at + 1;
+        }
+    }
+    return "line " + std::to_string(line) + ", column " + std::to_string(offset - line_start + 1) +
+           " (byte " + std::to_string(offset) + ")";
+}
+
+}  // namespace boxeval::json

@@ -1,0 +1,111 @@
+#include "matching/dense_solver.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "support/errors.hpp"
+#include "support/parallel.hpp"
+
+namespace boxeval {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+void transpose(const double* from, std::size_t rows, std::size_t columns, double* to) {
+    constexpr std::size_t block = 16;
+    for (std::size_t first = 0; first < rows; first += block) {
+        const std::size_t last = std::min(first + block, rows);
+        for (std::size_t j = 0; j < columns; ++j) {
+            for (std::size_t i = first; i < last; ++i) to[j * rows + i] = from[i * columns + j];
+        }
+    }
+}
+
+}  // namespace
+
+// Ties fall as in SciPy, so that callers can swap the two. Open columns wait in a list that starts
+// out reversed, and the last fills the gap of one that is closed. Of equally near columns the last
+// unassigned one in that list is taken, or else the first; `priority_` encodes this order.
+inline void DenseSolver::put(Row column, Row place) {
+    waiting_[place] = column;
+    priority_[column] = row_of_[column] < 0 ? place + 1 : -place;
+}
+
+void DenseSolver::reset(std::size_t rows, std::size_t columns) {
+    const std::size_t padded = columns + lane_padding;
+    std::fill_n(at_least(u_, rows), rows, 0.0);
+    std::fill_n(at_least(v_, columns), columns, 0.0);
+    std::fill_n(at_least(open_v_, padded), columns, 0.0);
+    std::fill_n(open_v_.data() + columns, lane_padding, -infinity);
+    std::fill_n(at_least(priority_, padded) + columns, lane_padding, -infinity);
+    std::fill_n(at_least(column_of_, rows), rows, -1);
+    std::fill_n(at_least(row_of_, columns), columns, -1);
+    at_least(distance_, padded);
+    at_least(previous_row_, padded);
+    at_least(waiting_, columns);
+    at_least(closed_, rows);
+    for (std::size_t j = 0; j < columns; ++j) put(Row(j), Row(columns - 1 - j));
+}
+
+bool DenseSolver::augment(const double* costs, const PathSearch& search, Row start) {
+    const auto relax_row = kernels().relax_row;
+    const Row last_place = Row(search.columns) - 1;
+    Row closed = 0, sink = -1;
+    double reached = 0;
+    for (Row row = start; row >= 0; row = row_of_[sink]) {
+        const NearestColumn nearest =
+            relax_row(search, costs + row * search.columns, row, reached, u_[row], closed == 0);
+        reached = nearest.distance;
+        if (!(reached < infinity)) return false;
+        const Row place = Row(nearest.priority > 0 ? nearest.priority - 1 : -nearest.priority);
+        sink = waiting_[place];
+        if (nearest.priority > 0) break;
+        put(waiting_[last_place - closed], place);
+        closed_[closed++] = {sink, place, reached};
+        open_v_[sink] = -infinity;
+        distance_[sink] = infinity;
+    }
+
+    u_[start] += reached;
+    for (Row k = 0; k < closed; ++k) {
+        const Row column = closed_[k].column;
+        u_[row_of_[column]] += reached - closed_[k].distance;
+        open_v_[column] = v_[column] -= reached - closed_[k].distance;
+    }
+    for (Row column = sink, row = -1; row != start;) {
+        row = Row(previous_row_[column]);
+        row_of_[column] = row;
+        std::swap(column_of_[row], column);
+    }
+    const auto put_back = [&](Row column) { put(column, last_place - column); };
+    for (Row k = 0; k < closed; ++k) {
+        put_back(closed_[k].column);
+        put_back(last_place - closed_[k].place);
+        put_back(k);
+    }
+    put_back(sink);
+    return true;
+}
+
+void DenseSolver::solve(const double* costs, std::size_t rows, std::size_t columns, bool maximize) {
+    transposed_ = rows > columns;
+    if (transposed_) {
+        transpose(costs, rows, columns, at_least(transpose_, rows * columns));
+        costs = transpose_.data();
+        std::swap(rows, columns);
+    }
+    reset(rows, columns);
+    const double sign = maximize ? -1 : 1;
+    const PathSearch search{
+        columns, sign, open_v_.data(), priority_.data(), distance_.data(), previous_row_.data()};
+    for (std::size_t row = 0; row < rows; ++row) {
+        if (columns > 512) checkpoint();
+        if (augment(costs, search, Row(row))) continue;
+        const auto is_valid = [sign](double cost) { return sign * cost > -infinity; };
+        throw InputError(std::all_of(costs, costs + rows * columns, is_valid)
+                             ? "cost matrix is infeasible"
+                             : "matrix contains invalid numeric entries");
+    }
+}
+
+}  // namespace boxeval

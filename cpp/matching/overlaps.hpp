@@ -1,0 +1,59 @@
+// The pairs of a frame that overlap enough to matter, as a sparse matrix.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "matching/box_index.hpp"
+
+namespace boxeval {
+
+// A frame in which more pairs than this overlap, or nearly do, is refused.
+constexpr std::size_t most_overlapping_pairs = 100'000'000;
+// The floor that admits every pair that overlaps at all.
+constexpr double any_overlap = std::numeric_limits<double>::min();
+
+// Whether an index is quicker than trying every pair.
+inline bool is_large_frame(std::size_t rows, std::size_t columns) {
+    return rows * columns > 2048 && std::min(rows, columns) > 8;
+}
+
+class Overlaps {
+  public:
+    // Finds the pairs of one label whose weight is at least `floor`, which must be positive. The
+    // weight is the IoU, or for a crowd column the share of the row that it covers.
+    void find(const Lanes& rows, const Lanes& columns, double floor) {
+        plan(rows, columns, floor);
+        collect(rows, columns, floor);
+    }
+
+    // The two halves of `find`. `plan` says whether the frame is large and most of its pairs
+    // overlap, in which case the caller may do better with whole rows.
+    bool plan(const Lanes& rows, const Lanes& columns, double floor);
+    void collect(const Lanes& rows, const Lanes& columns, double floor);
+
+    // Takes the weights of a row-major matrix instead. Here `floor` may be anything.
+    void assign(const double* matrix, std::size_t rows, std::size_t columns, double floor);
+
+    // For each row that has edges, the first of the greatest weight.
+    const std::uint32_t* heaviest(std::size_t rows);
+
+    std::size_t begin(std::size_t row) const { return starts_[row]; }
+    std::size_t end(std::size_t row) const { return starts_[row + 1]; }
+    Row column(std::size_t edge) const { return columns_[edge]; }
+    double weight(std::size_t edge) const { return weights_[edge]; }
+
+  private:
+    void make_room(std::size_t edges);
+    void try_all(const Lanes& rows, const Lanes& columns, double floor);
+    void try_candidates(const Lanes& rows, const Lanes& columns, double floor);
+
+    BoxIndex index_;
+    bool use_index_ = false;
+    std::size_t candidates_ = 0;
+    Buffer<std::uint32_t> starts_, heaviest_;
+    Buffer<Row> rows_, columns_;
+    Buffer<double> weights_;
+};
+
+}  // namespace boxeval

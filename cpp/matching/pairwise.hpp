@@ -1,0 +1,11 @@
+#pragma once
+
+#include "support/staging.hpp"
+
+namespace boxeval {
+
+// Fills a row-major matrix. `undefined` stands where the divisor is zero.
+void fill_overlap_matrix(const Lanes& rows, const Lanes& columns, Metric metric, double undefined,
+                         double* matrix);
+
+}  // namespace boxeval

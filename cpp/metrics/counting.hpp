@@ -1,0 +1,33 @@
+// Matches a whole data set under one rule.
+#pragma once
+
+#include "matching/driver.hpp"
+#include "matching/rules.hpp"
+
+namespace boxeval {
+
+// A prediction's partner is its annotation's row, or one of these.
+constexpr Row false_positive = -1, ignored_prediction = -2, filtered_prediction = -3;
+
+struct Totals {
+    std::size_t tp = 0, fp = 0, fn = 0;
+    IouSum iou;
+};
+
+// Writes each prediction's partner.
+Totals match_frames(const DataSet& data, const Rule& rule, Row* matched_annotation);
+
+// Adds one to `counts[group[row]]` for each row that `counts_row` accepts.
+template <class Predicate>
+void tally(std::span<const Row> group, std::span<std::int64_t> counts, Predicate counts_row) {
+    for (std::size_t row = 0; row < group.size(); ++row) {
+        const auto place = std::size_t(group[row]);
+        if (place < counts.size()) counts[place] += counts_row(row);
+    }
+}
+
+// Writes each prediction's IoU with its partner, or 0.
+void matched_ious(const Columns& annotations, const Columns& predictions,
+                  const Row* matched_annotation, double* ious, int threads);
+
+}  // namespace boxeval

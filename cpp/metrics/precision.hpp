@@ -1,0 +1,46 @@
+// From verdicts to precision at fixed recalls, without a settings x predictions array of numbers.
+#pragma once
+
+#include "matching/greedy.hpp"
+
+namespace boxeval {
+
+// Predictions by class and then falling score. Class k has rows[starts[k]] to rows[starts[k + 1]].
+struct Ranking {
+    Buffer<Row> rows;
+    Buffer<Row> starts;
+    std::size_t of_rows;  // How many there were to choose from.
+};
+
+// Ties keep the order of `order`, or of the rows if that is null. Class -1 is left out.
+Ranking rank_by_class(const Reals& score, const Row* class_of, const Row* order, std::size_t count,
+                      std::size_t classes, int threads);
+
+// Writes, for each class and setting, how many annotations count.
+void count_annotations(std::span<const Settings> counts, const Row* class_of, std::size_t classes,
+                       std::size_t settings, std::int64_t* totals);
+
+struct PrecisionQuery {
+    std::span<const MatchFlags> match_flags;
+    Reals score;
+    const Row* rank;  // Within the frame; null if nothing is capped.
+    std::size_t settings;
+    std::span<const std::int64_t> classes;       // Those to work on.
+    const std::int64_t* annotations;             // By those classes and setting.
+    std::span<const std::int64_t> caps;          // True positives are counted under each.
+    std::span<const std::int64_t> sampled_caps;  // Precision is sampled under each.
+    std::span<const double> recalls;
+};
+
+// Arrays by class, setting and cap; the last two also by recall. `score` may be null. Where no
+// annotation counts, precision and score are -1.
+struct PrecisionTables {
+    std::int64_t* tp;
+    double* precision;
+    double* score;
+};
+
+void sample_precision(const Ranking& ranking, const PrecisionQuery& query,
+                      const PrecisionTables& tables, int threads);
+
+}  // namespace boxeval

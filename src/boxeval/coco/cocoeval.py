@@ -1,0 +1,208 @@
+"""`COCOeval`: pycocotools' three steps and the attributes between them."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from boxeval.coco import cells
+from boxeval.coco.accumulation import Accumulation
+from boxeval.coco.checks import review
+from boxeval.coco.eval_imgs import EvalImgsStore
+from boxeval.coco.lazy import BuiltOnTouch, forget, supply
+from boxeval.coco.matching import Matching, fits_engine
+from boxeval.coco.original import is_stock, real
+from boxeval.coco.packing import Scope, pack
+from boxeval.coco.params import IOU_TYPES, Grid, Params, distinct_ids, in_order, numbers
+from boxeval.coco.selection import choose
+from boxeval.coco.summary import summary
+from boxeval.coco.tables import Record
+from boxeval.data.arrays import Floats
+from boxeval.errors import InputError, require_choice
+
+
+class COCOeval:
+    """Stands in for `pycocotools.cocoeval.COCOeval`.
+
+    `evaluate` matches all images in one call, unless `_prepare`, `computeIoU` or `evaluateImg` is
+    overridden, in which case it calls them. `evalImgs`, `ious` and `eval` are built when touched,
+    and from then on they are what the later steps read.
+
+    Attributes:
+        check_units: Whether to object to normalised boxes against boxes in pixels.
+    """
+
+    evalImgs: BuiltOnTouch[Any] = BuiltOnTouch("_build_entries")
+    ious: BuiltOnTouch[dict[tuple[Any, Any], Any]] = BuiltOnTouch("_build_ious")
+    eval: BuiltOnTouch[dict[str, Any]] = BuiltOnTouch("_build_eval")
+    _gts: BuiltOnTouch[cells.Cells] = BuiltOnTouch("_build_cells")
+    _dts: BuiltOnTouch[cells.Cells] = BuiltOnTouch("_build_cells")
+
+    check_units = True
+
+    _matching: Matching | None = None
+    _matched: tuple[Any, Any] = (None, None)
+    _accumulated: tuple[Accumulation, Any] | None = None
+    _warned: frozenset[str] = frozenset()
+
+    def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
+        self.cocoGt, self.cocoDt = cocoGt, cocoDt
+        self.params: Any = Params(iouType)
+        self._paramsEval: Any = {}
+        self.stats: Any = []
+        self._start_over(None)
+        if cocoGt is not None:
+            self.params.imgIds = in_order("images", cocoGt.getImgIds())
+            self.params.catIds = in_order("categories", cocoGt.getCatIds())
+
+    def evaluate(self) -> None:
+        """Matches predictions to annotations in each image and category of `params`."""
+        p = self.params
+        if p.useSegm is not None:
+            p.iouType = "segm" if p.useSegm == 1 else "bbox"
+        p.imgIds = distinct_ids("params.imgIds", p.imgIds)
+        if p.useCats:
+            p.catIds = distinct_ids("params.catIds", p.catIds)
+        p.maxDets = sorted(p.maxDets)
+
+        grid = Grid.of(p)
+        is_plain = p.iouType == "bbox" and is_stock(self, "_prepare", "computeIoU", "evaluateImg")
+        if is_plain and fits_engine(grid):
+            self._start_over(self._select(grid))
+        else:
+            self._prepare()
+            classes = p.catIds if p.useCats else [-1]
+            overlaps = self.computeOks if p.iouType == "keypoints" else self.computeIoU
+            self.ious = {(image, k): overlaps(image, k) for image in p.imgIds for k in classes}
+            self.evalImgs = [
+                self.evaluateImg(image, k, sizes, p.maxDets[-1])
+                for k in classes
+                for sizes in p.areaRng
+                for image in p.imgIds
+            ]
+        self._paramsEval = copy.deepcopy(self.params)
+
+    def accumulate(self, p: Any = None) -> None:
+        """Samples each category's precision into `eval`."""
+        p = self.params if p is None else p
+        if not self._paramsEval:
+            raise RuntimeError("accumulate() needs evaluate() first, or evalImgs and _paramsEval")
+        if not p.useCats:
+            p.catIds = [-1]
+        scope, matching = Scope.of(p, self._paramsEval), self._matching
+        if matching is None or "evalImgs" in vars(self) or not scope.is_all_of(matching):
+            matching = None
+        recalls = numbers("recThrs", p.recThrs, "a list of numbers")
+        date = datetime.now().isoformat(" ", "seconds")
+        outcome = matching or pack(self.evalImgs, scope)
+        self._accumulated = Accumulation(outcome, scope, recalls, date), p
+        forget(self, "eval")
+
+    def summarize(self) -> None:
+        """Prints the usual figures and keeps them in `stats`."""
+        untouched = None if "eval" in vars(self) else self._accumulated
+        if not (untouched or self.eval):
+            raise RuntimeError("summarize() needs accumulate() first")
+
+        def tables(caps: list[int]) -> list[Floats]:
+            if untouched:
+                return untouched[0].tables(caps)
+            return [self.eval["recall"], self.eval["precision"][..., caps]]
+
+        if self.params.iouType == "keypoints":
+            real("COCOeval", "iouType='keypoints'").summarize(self)
+            return
+        figures, lines = zip(*summary(tables, self.params), strict=True)
+        print(*lines, sep="\n")
+        self.stats = np.array(figures)
+
+    def computeIoU(self, imgId: Any, catId: Any) -> Any:
+        """IoUs of predictions, by falling score, against annotations; [] if either has none."""
+        p = self.params
+        if p.iouType != "bbox":
+            return real("COCOeval", f"iouType={p.iouType!r}").computeIoU(self, imgId, catId)
+        annotations = cells.in_cell(self._gts, p, imgId, catId)
+        if not annotations:
+            return []
+        predictions = cells.best_first(cells.in_cell(self._dts, p, imgId, catId), p.maxDets[-1])
+        return cells.box_ious(annotations, predictions) if predictions else []
+
+    def computeOks(self, imgId: Any, catId: Any) -> Any:
+        return real("COCOeval", "iouType='keypoints'").computeOks(self, imgId, catId)
+
+    def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
+        """Matches one image and category by its `ious`; None if it has no boxes."""
+        p = self.params
+        annotations = cells.in_cell(self._gts, p, imgId, catId)
+        predictions = cells.in_cell(self._dts, p, imgId, catId)
+        if not annotations and not predictions:
+            return None
+        cell, predictions = (imgId, catId, aRng, maxDet), cells.best_first(predictions, maxDet)
+        return cells.judged(cell, p.iouThrs, self.ious, annotations, predictions)
+
+    def _prepare(self) -> None:
+        """Groups the records of `params` into `_gts` and `_dts`, and clears earlier results."""
+        iou_type, grid = self.params.iouType, Grid.of(self.params)
+        require_choice("params.iouType", iou_type, IOU_TYPES)
+        self._require_both_sides()
+        if iou_type != "bbox":
+            real("COCOeval", f"iouType={iou_type!r}")
+        elif is_stock(self, "computeIoU"):  # An override may have boxes of its own kind.
+            self._select(grid)
+        self._gts = cells.prepared(self.cocoGt, "annotations", grid, iou_type)
+        self._dts = cells.prepared(self.cocoDt, "predictions", grid, iou_type)
+        self.evalImgs, self.eval = defaultdict(list), {}
+
+    def _start_over(self, matching: Matching | None) -> None:
+        self._matching, self._matched = matching, (self.cocoGt, self.cocoDt)
+        self._accumulated = None
+        forget(self, "evalImgs", "ious", "eval", "_gts", "_dts")
+
+    def _require_both_sides(self) -> None:
+        for name in ("cocoGt", "cocoDt"):
+            if getattr(self, name) is None:
+                raise InputError(f"{name}: got None, expected a COCO by the time of evaluation")
+
+    def _select(self, grid: Grid) -> Matching:
+        self._require_both_sides()
+        listed = self.cocoGt.getCatIds()
+        complete = set(grid.categories.tolist()).issuperset(listed)
+        matching = Matching(
+            grid,
+            choose(self.cocoGt, "annotations", grid, all_categories=complete),
+            choose(self.cocoDt, "predictions", grid, all_categories=complete),
+        )
+        found = review(matching, self.cocoGt, self.cocoDt, listed, check_units=self.check_units)
+        for kind, text in list(found):
+            if kind not in self._warned:  # Once, not for every batch.
+                warnings.warn(text, stacklevel=3)
+                self._warned |= {kind}
+        return matching
+
+    def _build_entries(self) -> None:
+        matching = self._matching
+        entries = defaultdict(list) if matching is None else EvalImgsStore.of(matching).entries()
+        supply(self, evalImgs=entries)
+
+    def _build_ious(self) -> None:
+        supply(self, ious={} if self._matching is None else EvalImgsStore.of(self._matching).ious())
+
+    def _build_eval(self) -> None:
+        done = self._accumulated
+        supply(self, eval={} if done is None else done[0].to_dict(done[1]))
+        self._accumulated = None
+
+    def _build_cells(self) -> None:
+        if self._matching is None:
+            return supply(self, _gts=defaultdict(list), _dts=defaultdict(list))
+        (coco_gt, coco_dt), grid = self._matched, self._matching.grid
+        return supply(
+            self,
+            _gts=cells.prepared(coco_gt, "annotations", grid, "bbox"),
+            _dts=cells.prepared(coco_dt, "predictions", grid, "bbox"),
+        )

@@ -1,0 +1,150 @@
+"""Turns lists, arrays and tensors into the checked, contiguous columns that the core reads."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.errors import InputError, RowError, require_choice
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Reals: TypeAlias = "NDArray[np.floating[Any]]"
+Floats: TypeAlias = "NDArray[np.float64]"
+Integers: TypeAlias = "NDArray[np.int64]"
+Positions: TypeAlias = "NDArray[np.int32]"
+Flags: TypeAlias = "NDArray[np.bool_]"
+BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
+
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+MOST_ROWS = 2**31 - 2
+
+
+class BoxStatistics(NamedTuple):
+    """The largest coordinate in size, and how many boxes reach far enough to be in pixels."""
+
+    extent: float
+    pixel_like: int
+
+
+def to_numpy(name: str, values: Any) -> NDArray[Any]:
+    """Any array-like as a plain array, without a copy where NumPy can share its memory."""
+    if type(values) is np.ndarray:
+        return values
+    if type(values) in (list, tuple) and (plain := _core.plain_array(values)) is not None:
+        return plain
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        # NumPy has no bfloat16 or float8, and float32 holds those exactly.
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+        values = values.numpy()
+    elif isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        if values.mask.any():
+            raise RowError(name, int(values.mask.nonzero()[0][0]), "is masked, expected a value")
+    elif isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [to_numpy(name, value) for value in values]
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(
+            f"{name}: got rows of different lengths, expected a regular array"
+        ) from error
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written through. The caller's own array stays as it is."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def contiguous(array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def real_array(name: str, values: Any) -> Reals:
+    array = to_numpy(name, values)
+    if array.dtype.kind == "O":
+        for row, item in enumerate(
+            array.reshape(len(array), -1) if array.ndim and array.size else ()
+        ):
+            if not all(hasattr(value, "__float__") for value in item):
+                raise RowError(name, row, f"got {item.tolist()!r}, expected numbers")
+    if array.dtype.kind not in "fiubO" or (array.dtype.kind == "O" and not array.ndim):
+        raise InputError(
+            f"{name}: got {type(values).__name__} of {array.dtype}, expected real numbers"
+        )
+    return contiguous(array, np.float32 if array.dtype == np.float32 else np.float64)
+
+
+def box_array(name: str, boxes: Any) -> Reals:
+    """An N × 4 float array. Its values are not checked yet."""
+    array = real_array(name, boxes)
+    if array.shape == (0,):
+        return array.reshape(0, 4)
+    if array.ndim != 2 or array.shape[1] != 4:
+        raise InputError(f"{name}: got shape {array.shape}, expected (N, 4): four numbers a box")
+    if len(array) > MOST_ROWS:
+        raise InputError(
+            f"{name}: got {len(array):,} boxes, the limit is {MOST_ROWS:,}; "
+            "use Evaluator or evaluate_files for more"
+        )
+    return array
+
+
+def check_boxes(name: str, boxes: Reals, box_format: str, *, remedy: str = "") -> BoxStatistics:
+    """Raises for the first box that is not finite or is inside out."""
+    require_choice("box_format", box_format, BOX_FORMATS)
+    valid, extent, pixel_like = _core.box_statistics(boxes, box_format)
+    if valid:
+        return BoxStatistics(extent, pixel_like)
+    row = int(_core.invalid_boxes(boxes, box_format).argmax())
+    box = boxes[row].tolist()
+    if not np.isfinite(box).all():
+        expected = "finite numbers"
+    elif box_format == "xyxy" and (box[2] < box[0] or box[3] < box[1]):
+        expected = (
+            "x_min <= x_max and y_min <= y_max; if these are widths and heights, "
+            "set box_format to 'xywh' or 'cxcywh'"
+        )
+    elif box_format != "xyxy" and min(box[2:]) < 0:
+        expected = f"a width and height of zero or more under box_format={box_format!r}"
+    else:
+        expected = f"coordinates within ±{_core.LARGEST_COORDINATE:g}"
+    raise RowError(name, row, f"got box {box}, expected {expected}{remedy}")
+
+
+def check_length(name: str, column: NDArray[Any], rows: int) -> None:
+    if column.shape != (rows,):
+        raise InputError(f"{name}: got shape {column.shape}, expected ({rows},): one value a box")
+
+
+def real_column(name: str, values: Any, rows: int) -> Reals:
+    """One finite float a row."""
+    column = real_array(name, values)
+    check_length(name, column, rows)
+    if not _core.all_finite(column):
+        row = int(np.isfinite(column).argmin())
+        raise RowError(name, row, f"got {name} {column[row]}, expected a finite number")
+    return column
+
+
+def flag_column(name: str, values: Any, rows: int) -> Flags:
+    """One true or false a row, given as such or as 1 and 0."""
+    column = to_numpy(name, values)
+    check_length(name, column, rows)
+    if column.dtype != np.bool_:
+        wrong = (column != 0) & (column != 1)
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise RowError(
+                name,
+                row,
+                f"got {name} {column[row : row + 1].tolist()[0]!r}, expected true, false, 1 or 0",
+            )
+    return contiguous(column, np.bool_)

@@ -1,0 +1,200 @@
+"""The lists of a COCO JSON file as raw columns, before anything is asked of their values."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.data.arrays import Integers
+from boxeval.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+RECORD_KEYS = ("annotations", "predictions", "results", "detections")
+
+# Key, kind, and the pool that holds its strings. Ids of one pool can be compared as numbers.
+_RECORD_FIELDS = (
+    ("image_id", "id", "images"),
+    ("category_id", "id", "categories"),
+    ("bbox", "box", ""),
+    ("score", "real", ""),
+    ("area", "real", ""),
+    ("iscrowd", "flag", ""),
+    ("ignore", "flag", ""),
+    ("track_id", "id", "tracks"),
+    ("file_name", "id", "record files"),
+)
+_ANNOTATION_ID = ("id", "id", "annotations")
+_IMAGE_FIELDS = (
+    ("id", "id", "images"),
+    ("file_name", "text", "files"),
+    ("coco_url", "text", "urls"),
+    ("width", "size", ""),
+    ("height", "size", ""),
+    ("neg_category_ids", "id_list", "categories"),
+    ("not_exhaustive_category_ids", "id_list", "categories"),
+)
+_CATEGORY_FIELDS = (
+    ("id", "id", "categories"),
+    ("name", "text", "names"),
+    ("frequency", "text", "frequencies"),
+)
+_DTYPES = {"real": np.float64, "size": np.float64, "box": np.float64, "flag": np.bool_}
+
+
+class Texts(Sequence[str]):
+    """Strings that stay UTF-8 bytes until they are asked for."""
+
+    def __init__(self, data: NDArray[np.uint8], starts: Integers, ends: Integers) -> None:
+        self._data, self._starts, self._ends = data, starts, ends
+
+    def take(self, positions: Any) -> Texts:
+        return Texts(self._data, self._starts[positions], self._ends[positions])
+
+    def last_parts(self) -> Texts:
+        """What follows the last slash of each."""
+        after_slash = np.r_[0, np.flatnonzero(self._data == ord("/")) + 1]
+        last = after_slash[np.searchsorted(after_slash, self._ends, "right") - 1]
+        return Texts(self._data, np.maximum(self._starts, last), self._ends)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Texts: ...
+    def __getitem__(self, index: int | slice) -> str | Texts:
+        if isinstance(index, slice):
+            return self.take(index)
+        return _decode(self._data[self._starts[index] : self._ends[index]].tobytes())
+
+    def __iter__(self) -> Iterator[str]:
+        data = self._data.tobytes()
+        for start, end in zip(self._starts.tolist(), self._ends.tolist(), strict=True):
+            yield _decode(data[start:end])
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+class Column(NamedTuple):
+    """One key of a list's records. A key that is null counts as missing.
+
+    Attributes:
+        values: A read-only value a record, zero where it is missing; for strings, positions in
+            `texts`. A key that holds lists has all their items here, end to end.
+        missing: The records that lack the key.
+        owners: For a key that holds lists, the record of each value.
+        first_integer, first_string: The first record with an id of that sort, or -1. Where there
+            are both, `values` cannot tell them apart.
+    """
+
+    values: NDArray[Any]
+    missing: Integers
+    owners: Integers
+    first_integer: int
+    first_string: int
+    texts: Texts | None
+
+    @property
+    def is_whole(self) -> bool:
+        """Every record has the key, and its values are of one sort."""
+        return not len(self.missing) and min(self.first_integer, self.first_string) < 0
+
+    def filled(self, fill: Any) -> NDArray[Any]:
+        """The values, with `fill` where they are missing."""
+        if not len(self.missing):
+            return self.values
+        values = self.values.copy()
+        values[self.missing] = fill
+        return values
+
+
+class Records(NamedTuple):
+    """A list: its key in the file, its length, and a column for each key that any record has.
+
+    Attributes:
+        has_more: Some record has a key that was not asked for, or a value that counts as missing.
+    """
+
+    key: str
+    rows: int
+    columns: dict[str, Column]
+    has_more: bool = False
+
+
+class CocoColumns(NamedTuple):
+    """A file's three lists; None for those it lacks. A bare list has the key "records"."""
+
+    annotations: Records | None
+    images: Records | None
+    categories: Records | None
+
+
+def read_columns(
+    path: str | os.PathLike[str],
+    *,
+    annotation_ids: bool = False,
+    threads: int = 0,
+    piece_bytes: int = 0,
+) -> CocoColumns:
+    """Reads a COCO file, checking only its syntax and the types of the values that it keeps.
+
+    Args:
+        annotation_ids: Keeps the annotations' own `id` too.
+        piece_bytes: How much text a thread parses at a time; 0 for the usual amount.
+
+    Raises:
+        OSError: The file cannot be opened.
+    """
+    requests = (
+        (RECORD_KEYS, (*_RECORD_FIELDS, _ANNOTATION_ID) if annotation_ids else _RECORD_FIELDS),
+        (("images",), _IMAGE_FIELDS),
+        (("categories",), _CATEGORY_FIELDS),
+    )
+    with Path(path).open("rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path}: got a pipe or device, expected a regular file")
+        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            raise InputError(f"{path}: got UTF-16 text, expected UTF-8; save the file as UTF-8")
+        try:
+            lists, pools = _core.coco_json.read_lists(
+                file.fileno(), status.st_size, requests, threads, piece_bytes
+            )
+        except InputError as error:
+            raise InputError(f"{path}, {error}") from None
+    texts = {name: Texts(data, ends[:-1], ends[1:]) for name, (data, ends) in pools.items()}
+
+    def records(found: Any, fields: Sequence[tuple[str, str, str]]) -> Records | None:
+        if found is None:
+            return None
+        key, rows, raw, has_more = found
+        columns = {}
+        for name, kind, pool in fields:
+            if name in raw:
+                cells, missing, owners, first_integer, first_string = raw[name]
+                values = cells.view(_DTYPES.get(kind, np.int64))
+                columns[name] = Column(
+                    values.reshape(-1, 4) if kind == "box" else values,
+                    missing,
+                    owners,
+                    first_integer,
+                    first_string,
+                    texts[pool] if first_string >= 0 else None,
+                )
+        return Records(key, rows, columns, has_more)
+
+    return CocoColumns(
+        *(records(found, fields) for found, (_, fields) in zip(lists, requests, strict=True))
+    )
