@@ -123,7 +123,7 @@ def test_yolo_folder(race, yolo, entrant):
         assert len(boxes.frame_names) == 100_000
         return
     load = {
-        "boxeval": lambda: len(boxeval.read(labels).origin.image_sizes),
+        "boxeval": lambda: len(boxeval.read(labels)._ids("frame").details["sizes"].__array__()),
         "hotcoco": lambda: len(hotcoco.COCO.from_yolo(labels, images).get_img_ids()),
         "supervision": lambda: len(
             supervision.DetectionDataset.from_yolo(images, labels, f"{labels}/data.yaml")
@@ -168,7 +168,7 @@ def voc(cached, workload):
 def test_voc_folder(race, voc, entrant):
     folder, images = str(voc / "Annotations"), str(voc / "images")
     load = {
-        "boxeval": lambda: len(boxeval.read(folder).origin.image_sizes),
+        "boxeval": lambda: len(boxeval.read(folder)._ids("frame").details["sizes"].__array__()),
         "hotcoco": lambda: len(hotcoco.COCO.from_voc(folder).get_img_ids()),
         "supervision": lambda: len(supervision.DetectionDataset.from_pascal_voc(images, folder)),
     }

@@ -160,3 +160,12 @@ def pycocotools_eval(dataset, results, **params):
         evaluator.accumulate()
         evaluator.summarize()
     return evaluator
+
+
+def image_sizes(boxes):
+    return np.asarray(boxes._ids("frame").details["sizes"])
+
+
+def listed(boxes, column):
+    """The ids that the source lists."""
+    return boxes._ids(column).tolist(boxes._ids(column).listed)

@@ -14,9 +14,7 @@ MOT = Metadata(score_is_flag=True, base_is_open=True)
 
 def listed(values, names, complete=True):
     """Integer ids as a file that lists and names them gives them."""
-    return Ids(
-        np.array(values, np.int64), None, np.array(list(names)), list(names.values()), complete
-    )
+    return Ids(np.array(values)).listing(list(names), complete=complete, names=list(names.values()))
 
 
 def two(**columns):
@@ -45,7 +43,7 @@ def two(**columns):
         ),
         (two(score=[0.9, 0.8]), two(), "swapped"),
         (two(), [[A], [B]], "list without ids.*frames 1 to 2"),
-        (two(origin=MOT), [[A], [B], []], "list without ids"),
+        (two(_metadata=MOT), [[A], [B], []], "list without ids"),
         (
             two(frame=listed([1, 1], {1: "day/1.jpg"})),
             two(frame=listed([1, 1], {1: "night/1.jpg"})),
@@ -58,7 +56,7 @@ def two(**columns):
         ),
         (
             two(label=listed([1, 2], {1: "a", 2: "b"})),
-            two(label=[1, 1], origin=Metadata(classes_count_from_zero=True)),
+            two(label=[1, 1], _metadata=Metadata(classes_count_from_zero=True)),
             "count from 0.*label_offset",
         ),
         (two(), Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1]), "predictions look normalised"),
@@ -68,8 +66,8 @@ def two(**columns):
             Boxes([[0.1, 0.1, 0.3, 0.3]], frame=[1], normalized=True),
             "size of image 1 is not known",
         ),
-        (two(origin=MOT), two(frame=[0, 1], origin=MOT), "frame_offset=1"),
-        (two(frame=[0, 1], origin=MOT), two(origin=MOT), "frame_offset=-1"),
+        (two(_metadata=MOT), two(frame=[0, 1], _metadata=MOT), "frame_offset=1"),
+        (two(frame=[0, 1], _metadata=MOT), two(_metadata=MOT), "frame_offset=-1"),
         (
             two(frame=listed([1, 2], {1: "a", 2: "b"})),
             two(frame=[1, 3]),
@@ -116,7 +114,7 @@ def test_refused(annotations, predictions, message):
         (two(frame=["caf\u00e9.jpg", "b.jpg"]), two(frame=["cafe\u0301", "b"]), (2, 0, 0)),
         (two(), two(frame=[0, 1]), (0, 2, 2)),
         (two(score=[1, 1]), two(), (2, 0, 0)),
-        (two(score=[0, 0.5], origin=MOT), two(origin=MOT), (1, 0, 0)),
+        (two(score=[0, 0.5], _metadata=MOT), two(_metadata=MOT), (1, 0, 0)),
         (Boxes([[0, 0, 1, 1]]), Boxes([A]), (0, 1, 1)),
         (Boxes([A]), Boxes([[0, 0, 0.5, 1]], normalized=False), (0, 1, 1)),
         (two(frame=listed([1, 1], {1: "a", 2: "b"})), two(frame=[2, 2]), (0, 2, 2)),
@@ -151,8 +149,8 @@ def test_check_can_be_turned_off():
 
 
 def test_a_normalised_side_is_scaled_by_the_others_image_sizes():
-    sized = Metadata(image_sizes=np.array([[100.0, 100], [200, 100]]))
-    annotations = two(frame=listed([1, 2], {1: "a.jpg", 2: "b.jpg"}), origin=sized)
+    frames = listed([1, 2], {1: "a.jpg", 2: "b.jpg"})
+    annotations = two(frame=frames.with_details(sizes=np.array([[100.0, 100], [200, 100]])))
     predictions = Boxes(
         [[0.25, 0.5, 0.35, 0.7], [0.1, 0.1, 0.3, 0.3]], frame=["b", "a"], normalized=True
     )

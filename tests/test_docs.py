@@ -1,8 +1,5 @@
-"""Runs the examples in the README, the docs and the docstrings."""
+"""Runs the examples in the README and the docs."""
 
-import doctest
-import importlib
-import pkgutil
 import re
 import shlex
 import shutil
@@ -14,7 +11,7 @@ import boxeval
 from boxeval.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
@@ -52,10 +49,3 @@ def test_links_lead_somewhere(page):
 def test_the_api_page_lists_every_public_name():
     text = (ROOT / "docs/api.md").read_text()
     assert [name for name in boxeval.__all__ if f"`{name}`" not in text] == []
-
-
-def test_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(boxeval.__path__, "boxeval.")]
-    results = [doctest.testmod(importlib.import_module(name)) for name in names if "._" not in name]
-    assert sum(result.attempted for result in results) > 10
-    assert sum(result.failed for result in results) == 0

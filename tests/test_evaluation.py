@@ -50,7 +50,7 @@ def test_threads_order_and_batching_change_nothing(instruction_set, rule):
         )
         alone = match(a.boxes[a_rows], p.boxes[p_rows], p.score[p_rows], rule=rule)
         assert (
-            one.outcomes.matched_annotation[p_rows[alone.prediction_indices]].tolist()
+            one._source.matched_annotation[p_rows[alone.prediction_indices]].tolist()
             == a_rows[alone.annotation_indices].tolist()
         )
 
@@ -87,7 +87,7 @@ def test_tables(backend):
         "iou": [0.75, 1.0],
     }
     assert json.loads(json.dumps(result.to_dict()))["per_class"][1]["f1"] == 1
-    assert pickle.loads(pickle.dumps(result)).breakdown.per_frame()["tp"].tolist() == [0, 0, 2, 0]
+    assert pickle.loads(pickle.dumps(result)).per_frame["tp"].to_pylist() == [0, 0, 2, 0]
 
 
 def test_nothing_on_either_side():

@@ -13,7 +13,7 @@ def make_core_answer(monkeypatch, matched_annotation):
     matched_annotation = np.array(matched_annotation, np.int32)
     tp = int((matched_annotation >= 0).sum())
     monkeypatch.setattr(
-        _core, "match_frames", lambda *_: (matched_annotation, tp, 2 - tp, 2 - tp, 0)
+        _core, "match_frames", lambda *_: (matched_annotation, tp, 2 - tp, 2 - tp, 0, None)
     )
 
 
@@ -52,7 +52,7 @@ def test_wrong_steps_and_wrong_precision_are_mismatches(monkeypatch):
     monkeypatch.setattr(
         _core, "sample_precision", lambda *a: (sample(*a)[0], sample(*a)[1] / 2, None)
     )
-    assert "verdicts" in verify(*EXAMPLE, protocol="plain").mismatches[0].problem
+    assert "match flags" in verify(*EXAMPLE, protocol="plain").mismatches[0].problem
     assert "stats" in verify(*EXAMPLE, protocol="coco").mismatches[0].problem
 
 

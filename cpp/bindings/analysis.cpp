@@ -7,7 +7,7 @@
 namespace boxeval {
 namespace {
 
-// A contiguous array of Element, read as records of several elements each.
+// Views a contiguous array of Element as records of several elements each.
 template <class Record, class Element>
 std::span<const Record> records(nb::handle array) {
     const std::span<const Element> all = elements<Element>(array);
@@ -51,7 +51,7 @@ nb::tuple causes_of(const Frames& frames, nb::handle annotations, nb::handle pre
                     double poor_iou, int threads) {
     const DataSet data = data_set(frames, annotations, predictions, threads);
     if (matched_annotation.is_none() || !(min_iou > 0 && poor_iou > 0))
-        throw nb::value_error("expected matched and positive thresholds");
+        throw nb::value_error("expected matched annotations and positive thresholds");
     NewArray<Cause> of_annotation(data.annotations.size), of_prediction(data.predictions.size);
     NewArray<Row> mistaken_for(data.predictions.size);
     const CauseSearch search{optional_column<Row>(matched_annotation, data.predictions.size),

@@ -1,5 +1,5 @@
-// NumPy arrays in and out. NumPy's own C interface is used because `nb::ndarray` costs more than
-// a whole small call may.
+// Passes NumPy arrays in and out. It uses NumPy's own C interface, because `nb::ndarray` alone
+// takes longer than a whole small call should.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -33,7 +33,7 @@ constexpr int numpy_type() {
     return std::is_signed_v<T> ? NPY_INT8 : NPY_UINT8;
 }
 
-// The array, if it is a plain one that is contiguous, aligned and in native byte order.
+// Returns null unless the object is a plain ndarray, contiguous, aligned and in native byte order.
 inline PyArrayObject* contiguous_array(nb::handle object) {
     if (!PyArray_CheckExact(object.ptr())) return nullptr;
     auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
@@ -54,7 +54,7 @@ inline std::size_t element_count(PyArrayObject* array) {
     return count;
 }
 
-// All elements of a contiguous array of T.
+// Returns all elements of a contiguous array of T.
 template <class T>
 std::span<const T> elements(nb::handle object) {
     PyArrayObject* array = contiguous_array(object);
@@ -63,7 +63,7 @@ std::span<const T> elements(nb::handle object) {
     return {static_cast<const T*>(PyArray_DATA(array)), element_count(array)};
 }
 
-// An array of exactly `size` elements, or null for None.
+// Returns the data of an array that must have exactly `size` elements, or null for None.
 template <class T>
 const T* optional_column(nb::handle object, std::size_t size) {
     if (object.is_none()) return nullptr;
@@ -79,11 +79,11 @@ struct BoxArray {
     std::size_t size;
 };
 
-// Empty unless the arguments are a contiguous N x 4 float array and the name of a format.
+// Returns nothing unless the arguments are a contiguous N x 4 float array and the name of a format.
 std::optional<BoxArray> ready_boxes(nb::handle boxes, nb::handle format);
 BoxArray require_boxes(nb::handle boxes, nb::handle format);
 
-// The position of a string among `names`, or -1.
+// Returns the index of a string in `names`, or -1.
 int choice_of(nb::handle text, std::initializer_list<const char*> names);
 
 // A new array for the core to fill.
@@ -101,7 +101,7 @@ struct NewArray {
     }
 };
 
-// A read-only array over memory that `owner` keeps alive.
+// Returns a read-only array over memory that `owner` keeps alive.
 nb::object borrowed_array(const void* data, std::size_t size, int type, nb::handle owner);
 
 template <class T>
@@ -118,7 +118,7 @@ nb::object to_array(Buffer<T> buffer) {
     return borrowed_array(*owned.release(), owner);
 }
 
-// Runs `work` with the GIL released, unless it is too short to repay the hand-over.
+// Runs `work` with the GIL released, unless the work is so short that releasing would cost more.
 template <class Work>
 auto without_gil(std::size_t size, Work&& work) {
     constexpr std::size_t short_work = 2048;

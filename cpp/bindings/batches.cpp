@@ -1,4 +1,4 @@
-// What the accumulators need of the core besides the engine.
+// Helpers for streaming evaluation: frame lists, seen frames, and IoU sums per frame.
 #include "bindings/data.hpp"
 #include "matching/seen_frames.hpp"
 #include "metrics/counting.hpp"
@@ -10,14 +10,14 @@ namespace {
 nb::object fingerprints(nb::handle annotations, nb::handle frame_of, std::size_t frames) {
     const Columns columns = columns_of(annotations);
     if (elements<Row>(frame_of).size() != columns.size)
-        throw nb::value_error("expected a frame a row");
+        throw nb::value_error("expected one frame per row");
     const Row* groups = elements<Row>(frame_of).data();
     NewArray<std::uint32_t> digests(frames);
     without_gil(columns.size, [&] { fingerprint_frames(columns, groups, {digests.data, frames}); });
     return digests.object;
 }
 
-// Each frame's sum of IoUs, in the two parts of `IouSum`.
+// Returns each frame's sum of IoUs, as the `high` and `low` fields of `IouSum`.
 nb::object iou_sums(nb::handle ious, nb::handle frame_of, std::size_t frames) {
     const auto groups = elements<Row>(frame_of);
     const double* values = optional_column<double>(ious, groups.size());
@@ -32,46 +32,46 @@ nb::object iou_sums(nb::handle ious, nb::handle frame_of, std::size_t frames) {
     return halves.object;
 }
 
-// Each frame's earlier digest, or -1 if it is new.
-nb::object find(FrameKeySet& registry, nb::handle sequence, nb::handle frame) {
+// Returns each frame's stored digest, or -1 for a new frame.
+nb::object find(FrameKeySet& seen_frames, nb::handle sequence, nb::handle frame) {
     const auto frames = elements<std::int64_t>(frame);
     const Row* sequences = optional_column<Row>(sequence, frames.size());
     NewArray<std::int64_t> found(frames.size());
     for (std::size_t i = 0; i < frames.size(); ++i) {
-        const Row place = registry.find(sequences[i], frames[i]);
-        found.data[i] = place < 0 ? -1 : std::int64_t{registry.digests[place]};
+        const Row index = seen_frames.find(sequences[i], frames[i]);
+        found.data[i] = index < 0 ? -1 : std::int64_t{seen_frames.digests[index]};
     }
     return found.object;
 }
 
-bool has_any(FrameKeySet& registry, Row sequence, const nb::list& frames) {
+bool has_any(FrameKeySet& seen_frames, Row sequence, const nb::list& frames) {
     for (const nb::handle frame : frames) {
-        if (registry.find(sequence, nb::cast<std::int64_t>(frame)) >= 0) return true;
+        if (seen_frames.find(sequence, nb::cast<std::int64_t>(frame)) >= 0) return true;
     }
     return false;
 }
 
-void extend(FrameKeySet& registry, nb::handle sequence, nb::handle frame, nb::handle digest) {
+void extend(FrameKeySet& seen_frames, nb::handle sequence, nb::handle frame, nb::handle digest) {
     const auto frames = elements<std::int64_t>(frame);
     const Row* sequences = optional_column<Row>(sequence, frames.size());
     const auto* digests = optional_column<std::uint32_t>(digest, frames.size());
-    if (registry.size() + frames.size() >= std::numeric_limits<Row>::max()) {
+    if (seen_frames.size() + frames.size() >= std::numeric_limits<Row>::max()) {
         throw InputError("an accumulator can tell at most 2,147,483,646 frames apart");
     }
     for (std::size_t i = 0; i < frames.size(); ++i)
-        registry.add(sequences[i], frames[i], digests[i]);
+        seen_frames.add(sequences[i], frames[i], digests[i]);
 }
 
-nb::tuple contents(const FrameKeySet& registry) {
-    return nb::make_tuple(to_array(registry.sequences), to_array(registry.frames),
-                          to_array(registry.digests));
+nb::tuple contents(const FrameKeySet& seen_frames) {
+    return nb::make_tuple(to_array(seen_frames.sequences), to_array(seen_frames.frames),
+                          to_array(seen_frames.digests));
 }
 
 }  // namespace
 
 void register_batches(nb::module_ module) {
     nb::class_<FrameList>(module, "FrameList")
-        .def(nb::init<nb::handle>())
+        .def(nb::init<nb::handle, const nb::list&, nb::dict>())
         .def("append", &FrameList::append)
         .def("pad", &FrameList::pad)
         .def("undo", &FrameList::undo)

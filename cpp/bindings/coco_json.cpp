@@ -1,4 +1,4 @@
-// Lists of JSON records as columns. Which lists and keys to read is Python's to say.
+// Reads lists of JSON records into columns. Python chooses which lists and keys to read.
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -35,7 +35,7 @@ nb::object to_python(json::List& list) {
 }
 
 nb::tuple read_lists(int descriptor, std::size_t size, const std::vector<ListRequest>& requests,
-                     int threads, std::size_t piece_bytes) {
+                     int threads, std::size_t chunk_bytes) {
     std::map<std::string, json::Texts> pools;
     std::vector<json::List> lists;
     for (const auto& [keys, fields] : requests) {
@@ -45,7 +45,7 @@ nb::tuple read_lists(int descriptor, std::size_t size, const std::vector<ListReq
         }
     }
     json::Options options{.threads = threads};
-    if (piece_bytes > 0) options.piece_bytes = piece_bytes;
+    if (chunk_bytes > 0) options.chunk_bytes = chunk_bytes;
     without_gil(size, [&] { json::read_document({descriptor, size}, options, lists); });
 
     nb::list found;

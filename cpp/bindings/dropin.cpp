@@ -1,4 +1,4 @@
-// What the pycocotools drop-in does with Python's own dicts and lists, where Python is too slow.
+// The pycocotools drop-in's loops over dicts and lists, which would be too slow in Python.
 #include "bindings/arrays.hpp"
 
 namespace boxeval {

@@ -12,24 +12,27 @@ Rule require_rule(nb::handle name, nb::handle min_iou) {
 }
 
 nb::tuple match_all(const Frames& frames, nb::handle annotations, nb::handle predictions,
-                    nb::handle name, nb::handle min_iou, int threads) {
+                    nb::handle name, nb::handle min_iou, bool with_steps, int threads) {
     const DataSet data = data_set(frames, annotations, predictions, threads);
     const Rule rule = require_rule(name, min_iou);
-    if (rule.kind == RuleKind::greedy) require_scores(data);
+    if (rule.kind == RuleKind::greedy || with_steps) require_scores(data);
+    NewArray<std::int16_t> steps(with_steps ? data.predictions.size : 0, 2);
+    Step* step_of = with_steps ? reinterpret_cast<Step*>(steps.data) : nullptr;
     Buffer<Row> matched_annotation(data.predictions.size);
-    const Totals totals = without_gil(
-        pair_count(data), [&] { return match_frames(data, rule, matched_annotation.data()); });
+    const Totals totals = without_gil(pair_count(data), [&] {
+        return match_frames(data, rule, matched_annotation.data(), step_of);
+    });
     const nb::object iou_sum =
         (nb::int_(totals.iou.high) << nb::int_(32)) + nb::int_(totals.iou.low);
     return nb::make_tuple(to_array(std::move(matched_annotation)), totals.tp, totals.fp, totals.fn,
-                          iou_sum);
+                          iou_sum, with_steps ? steps.object : nb::none());
 }
 
 nb::object ious_of(nb::handle annotations, nb::handle predictions, nb::handle matched_annotation,
                    int threads) {
     const Columns a = columns_of(annotations), p = columns_of(predictions);
     if (elements<Row>(matched_annotation).size() != p.size)
-        throw nb::value_error("expected a matched_annotation a row");
+        throw nb::value_error("expected one matched annotation per prediction");
     const Row* matched = elements<Row>(matched_annotation).data();
     NewArray<double> ious(p.size);
     without_gil(p.size, [&] { matched_ious(a, p, matched, ious.data, threads); });
@@ -40,7 +43,7 @@ nb::tuple count_groups(nb::handle matched_annotation, nb::handle of_prediction, 
                        nb::handle of_annotation, std::size_t groups, int threads) {
     const auto p_group = elements<Row>(of_prediction), a_group = elements<Row>(of_annotation);
     const Row* matched = optional_column<Row>(matched_annotation, p_group.size());
-    if (!matched) throw nb::value_error("expected matched");
+    if (!matched) throw nb::value_error("expected matched annotations");
     const bool* flags = optional_column<bool>(flagged, a_group.size());
     Buffer<std::int64_t> counts[] = {Buffer<std::int64_t>(groups, 0),
                                      Buffer<std::int64_t>(groups, 0),
@@ -48,12 +51,14 @@ nb::tuple count_groups(nb::handle matched_annotation, nb::handle of_prediction, 
     without_gil(p_group.size() + a_group.size(), [&] {
         parallel_for(3, p_group.size() < 100'000 ? 1 : threads, [&](std::size_t kind, int) {
             if (kind == 0)
-                tally(p_group, counts[0], [=](std::size_t row) { return matched[row] >= 0; });
+                count_by_group(p_group, counts[0],
+                               [=](std::size_t row) { return matched[row] >= 0; });
             if (kind == 1)
-                tally(p_group, counts[1],
-                      [=](std::size_t row) { return matched[row] == false_positive; });
+                count_by_group(p_group, counts[1],
+                               [=](std::size_t row) { return matched[row] == false_positive; });
             if (kind == 2)
-                tally(a_group, counts[2], [=](std::size_t row) { return !is_set(flags, row); });
+                count_by_group(a_group, counts[2],
+                               [=](std::size_t row) { return !is_set(flags, row); });
         });
     });
     return nb::make_tuple(to_array(std::move(counts[0])), to_array(std::move(counts[1])),

@@ -1,5 +1,6 @@
-// These give None for arguments that are not ready. Python then converts them, or names the fault,
-// and so a small call on good arrays pays for no Python checks.
+// Pairwise IoU and linear assignment. Both return None if an argument needs conversion or is
+// invalid. Python then converts it or raises the error, so a small call on valid arrays runs no
+// Python checks.
 #include "bindings/data.hpp"
 #include "bindings/scratch.hpp"
 #include "matching/dense_solver.hpp"

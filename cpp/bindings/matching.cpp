@@ -1,4 +1,4 @@
-// One frame. As in geometry.cpp, None means that the arguments are not ready.
+// Matches one frame. As in geometry.cpp, None means that Python must convert or check an argument.
 #include "bindings/data.hpp"
 #include "bindings/scratch.hpp"
 

@@ -10,13 +10,14 @@
 
 namespace boxeval {
 void register_columns(nb::module_&);
+void register_lists(nb::module_&);
 void register_geometry(nb::module_&);
 void register_matching(nb::module_&);
 void register_frames(nb::module_&);
 void register_evaluation(nb::module_&);
 void register_protocols(nb::module_&);
 void register_coco_json(nb::module_);
-void register_adapters(nb::module_);
+void register_readers(nb::module_);
 void register_batches(nb::module_);
 void register_analysis(nb::module_);
 void register_dropin(nb::module_);
@@ -46,13 +47,14 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     module.def("available_threads", available_threads);
 
     register_columns(module);
+    register_lists(module);
     register_geometry(module);
     register_matching(module);
     register_frames(module);
     register_evaluation(module);
     register_protocols(module);
     register_coco_json(module.def_submodule("coco_json"));
-    register_adapters(module.def_submodule("adapters"));
+    register_readers(module.def_submodule("readers"));
     register_batches(module.def_submodule("batches"));
     register_analysis(module.def_submodule("analysis"));
     register_dropin(module.def_submodule("dropin"));

@@ -1,4 +1,4 @@
-// The two stages of COCO, LVIS and VOC: verdicts within frames, then precision within classes.
+// The two stages of COCO, LVIS and VOC: greedy matching per frame, then precision per class.
 #include "bindings/data.hpp"
 #include "metrics/precision.hpp"
 
@@ -25,15 +25,15 @@ nb::tuple match_all_greedily(const Frames& frames, nb::handle annotations, nb::h
     return nb::make_tuple(match_flags.object, counts.object);
 }
 
-Ranking rank(nb::handle score, nb::handle class_of, std::size_t classes, const Frames* frames,
+Ranking rank(nb::handle score, nb::handle class_of, std::size_t classes, nb::handle tie_order,
              int threads) {
     const auto groups = elements<Row>(class_of);
     const Reals scores = optional_reals(score, groups.size());
     if (!scores.data) throw nb::value_error("expected scores");
-    if (frames && frames->predictions.size() != groups.size())
-        throw nb::value_error("expected a class a row");
-    const Row* order =
-        frames && !frames->predictions.order.empty() ? frames->predictions.order.data() : nullptr;
+    const Row* order = optional_column<Row>(tie_order, groups.size());
+    const auto is_row = [&](Row row) { return std::size_t(row) < groups.size(); };
+    if (order && !std::all_of(order, order + groups.size(), is_row))
+        throw nb::value_error("expected an order of the rows");
     return without_gil(groups.size(), [&] {
         return rank_by_class(scores, groups.data(), order, groups.size(), classes, threads);
     });
@@ -69,7 +69,7 @@ nb::tuple sample(const Ranking& ranking, nb::handle match_flags, nb::handle scor
     };
     if (settings > 64 || !std::ranges::all_of(chosen, is_class) ||
         !std::ranges::is_sorted(query.recalls)) {
-        throw nb::value_error("expected at most 64 settings, ranked classes and rising recalls");
+        throw nb::value_error("expected at most 64 settings, ranked classes and ascending recalls");
     }
     const std::size_t sampled = query.sampled_caps.size(), points = query.recalls.size();
     NewArray<std::int64_t> tp(chosen.size(), settings, query.caps.size());

@@ -1,3 +1,4 @@
+// Per-thread scratch space for small calls.
 #pragma once
 
 #include <cstddef>
@@ -5,8 +6,8 @@
 namespace boxeval {
 
 // Runs work(scratch). A small call reuses its thread's scratch space, because allocating would cost
-// more than the call; a large one gets its own, so that no large block lingers. `work` gets a fresh
-// one too when it is re-entered, which a signal handler can do.
+// more than the call. A large call gets its own, so that its memory is freed afterwards. A nested
+// call, which a signal handler can make, also gets its own.
 template <class Scratch, class Work>
 auto with_scratch(bool is_small, Work&& work) {
     struct Kept {

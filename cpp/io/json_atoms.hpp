@@ -1,4 +1,4 @@
-// Numbers and bare words, as Python's `json` writes them: NaN and Infinity included.
+// Parses numbers and literals as Python's `json` writes them, including NaN and Infinity.
 #pragma once
 
 #include <bit>
@@ -16,17 +16,19 @@ constexpr bool is_space(int c) { return c == ' ' || c == '\n' || c == '\r' || c 
 
 bool is_number(std::string_view token);
 
-// A number, true, false, null, NaN, Infinity or -Infinity.
+// Whether the token is a number, true, false, null, NaN, Infinity or -Infinity.
 bool is_atom(std::string_view token);
 
-// These two read on past the token, so it must lie in a padded text. Floats are correctly rounded.
+// `parse_real` and `parse_integer` read past the token's end, so the text must be padded. Floats
+// are correctly rounded.
 std::optional<double> parse_real(std::string_view token);
 
-// 7 or 7.0, but no float so large that neighbouring integers were rounded into it.
+// Accepts 7 and 7.0, but not a float so large that several integers round to it.
 std::optional<std::int64_t> parse_integer(std::string_view token);
 
-// An unsigned number of up to eight characters without an exponent, which is nearly every number
-// in a COCO file. It is read in one word, because a loop over digits mispredicts its end.
+// An unsigned number of up to eight characters without an exponent, which is nearly every number in
+// a COCO file. It is read as one 64-bit word, because the CPU mispredicts the end of a loop over
+// digits.
 class ShortDecimal {
   public:
     // Eight bytes from the token's start must be readable.
@@ -66,7 +68,7 @@ class ShortDecimal {
         return std::uint32_t(word * 10000 + (word >> 32));
     }
 
-    std::uint64_t word_ = 0;   // A digit a byte, the last in the highest; 0 for the point.
+    std::uint64_t word_ = 0;   // One digit per byte, the last in the top byte; the point is 0.
     std::uint64_t point_ = 0;  // 1 in the point's byte.
     bool valid_ = false;
 };

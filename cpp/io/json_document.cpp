@@ -37,7 +37,7 @@ class DocumentReader {
             lists_, [&](const List& wanted) { return std::ranges::count(wanted.keys, key) > 0; });
         if (list == lists_.end()) return scanner_.skip_value();
         if (scanner_.next() == '[') return read_into(*list, key);
-        // Under a list's other names, anything else is likely to be about something else.
+        // The main key must hold a list or null; the other keys may hold unrelated data.
         if (key == list->keys.front() && scanner_.next() != 'n') scanner_.fail("a list of " + key);
         scanner_.skip_value();
     }
@@ -67,7 +67,7 @@ void read_document(const File& file, const Options& options, std::vector<List>& 
     } catch (const Fault& fault) {
         const std::string record =
             fault.record ? reader.current_list() + "[" + std::to_string(*fault.record) + "], " : "";
-        throw InputError(record + file.place(fault.offset) + ": " + fault.what());
+        throw InputError(record + file.location(fault.offset) + ": " + fault.what());
     }
 }
 

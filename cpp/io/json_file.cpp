@@ -38,14 +38,14 @@ std::size_t File::read(std::size_t offset, std::size_t count, char* target) cons
     return count;
 }
 
-std::string File::place(std::size_t offset) const {
-    const Pieces blocks{offset};
-    Buffer<char> block(blocks.length);
+std::string File::location(std::size_t offset) const {
+    const Chunks chunks{offset};
+    Buffer<char> chunk(chunks.length);
     std::size_t line = 1, line_start = 0;
-    for (std::size_t i = 0; i < blocks.size(); ++i) {
+    for (std::size_t i = 0; i < chunks.size(); ++i) {
         checkpoint();
-        const std::size_t begin = blocks.begin(i);
-        const std::string_view text(block.data(), read(begin, blocks.end(i) - begin, block.data()));
+        const std::size_t begin = chunks.begin(i);
+        const std::string_view text(chunk.data(), read(begin, chunks.end(i) - begin, chunk.data()));
         for (auto at = text.find('\n'); at != text.npos; at = text.find('\n', at + 1)) {
             ++line;
             line_start = begin + at + 1;

@@ -1,3 +1,4 @@
+// Reads byte ranges of a JSON file, and locates errors in it.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,7 @@
 
 namespace boxeval::json {
 
-// Something wrong at a byte of the file. It becomes an `InputError` once its line is known.
+// An error at a byte offset in the file. It becomes an `InputError` once its line is known.
 struct Fault : std::runtime_error {
     Fault(std::size_t byte, const std::string& problem, std::optional<std::size_t> row = {})
         : std::runtime_error(problem), offset(byte), record(row) {}
@@ -17,7 +18,7 @@ struct Fault : std::runtime_error {
     std::optional<std::size_t> record;
 };
 
-// The start of a piece of the file's text, safe to show in a message.
+// Returns the start of `text`, escaped so that it is safe to show in a message.
 std::string excerpt(std::string_view text);
 
 // An open file that several threads read at once. It is neither mapped nor held whole, since
@@ -31,8 +32,8 @@ class File {
     // Reads `count` bytes, or as many as are left, and returns how many.
     std::size_t read(std::size_t offset, std::size_t count, char* target) const;
 
-    // "line 3, column 14 (byte 52)".
-    std::string place(std::size_t offset) const;
+    // Returns text such as "line 3, column 14 (byte 52)".
+    std::string location(std::size_t offset) const;
 
   private:
     int descriptor_;

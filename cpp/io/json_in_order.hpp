@@ -1,3 +1,4 @@
+// Produces results in parallel and consumes them in order.
 #pragma once
 
 #include <chrono>
@@ -15,7 +16,7 @@ namespace boxeval::json {
 // finds the next slot ready consumes it, so none waits for its turn.
 template <class Slot, class Produce, class Consume>
 void in_order(std::size_t tasks, int workers, Produce&& produce, Consume&& consume) {
-    // Wide enough for the others to go on while one worker has lost its core for a time slice.
+    // Large enough for the other workers to continue while the operating system pauses one.
     const std::size_t window = 64 + 2 * workers;
     std::vector<std::unique_ptr<Slot>> ready(window), spare;
     std::mutex mutex;
@@ -26,7 +27,7 @@ void in_order(std::size_t tasks, int workers, Produce&& produce, Consume&& consu
     parallel_for(tasks, workers, [&](std::size_t task, int worker) {
         std::unique_lock lock(mutex);
         const auto may_start = [&] { return stopped || task < consumed + window; };
-        // A task that failed never frees its slot, and only `checkpoint` knows of that.
+        // A failed task never frees its slot, so the wait calls `checkpoint` to detect failures.
         while (!advanced.wait_for(lock, std::chrono::milliseconds(5), may_start)) {
             lock.unlock();
             checkpoint();

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
-// The comma of the first `}, {"key"` that starts in [from, to).
+// Returns the offset of the comma in the first `}, {"key"` that starts in [from, to).
 std::size_t guess_separator(std::string_view text, std::size_t from, std::size_t to,
                             std::string_view key) {
     const std::string_view starts = text.substr(0, to);
@@ -36,7 +36,7 @@ struct alignas(128) Worker {
 
 // The records between two separators, at these offsets. Aligned, like `Worker`, so that
 // threads do not write to one cache line.
-struct alignas(128) Piece {
+struct alignas(128) Chunk {
     bool parsed = false;
     std::size_t begin = 0, end = 0;
     Table table;
@@ -56,11 +56,11 @@ class ListReader {
     std::size_t read() {
         Scanner scanner(file_, start_ + 1);
         if (scanner.take(']')) return scanner.offset();
-        // A short list is over before any thread starts.
-        read_exactly(start_ + 1 + options_.piece_bytes / 8);
+        // A short list is read completely here, before any thread starts.
+        read_exactly(start_ + 1 + options_.chunk_bytes / 8);
         if (!ended_ && scanner.take('{') && scanner.next() == '"') {
             first_key_ = '"' + scanner.key();
-            reach_ = 2 * options_.piece_bytes + 4 * (next_ - start_) / table_.rows;
+            reach_ = 2 * options_.chunk_bytes + 4 * (next_ - start_) / table_.rows;
             read_in_parallel();
         }
         read_exactly(nowhere);
@@ -71,22 +71,22 @@ class ListReader {
   private:
     void read_in_parallel() {
         const std::size_t base = next_;
-        const Pieces spans{file_.size() - base, options_.piece_bytes};
+        const Chunks spans{file_.size() - base, options_.chunk_bytes};
         std::vector<Worker> workers(worker_count(spans.size(), options_.threads));
-        const auto produce = [&](std::size_t span, int worker, Piece& piece) {
-            piece.parsed = parse_guessed(base + spans.begin(span), workers[worker], piece);
+        const auto produce = [&](std::size_t span, int worker, Chunk& chunk) {
+            chunk.parsed = parse_guessed(base + spans.begin(span), workers[worker], chunk);
         };
-        const auto consume = [&](std::size_t span, Piece& piece) {
-            read_exactly(piece.parsed ? piece.begin : base + spans.end(span));
-            if (!ended_ && piece.parsed && piece.begin == next_) append(piece);
+        const auto consume = [&](std::size_t span, Chunk& chunk) {
+            read_exactly(chunk.parsed ? chunk.begin : base + spans.end(span));
+            if (!ended_ && chunk.parsed && chunk.begin == next_) append(chunk);
             return !ended_;
         };
-        in_order<Piece>(spans.size(), int(workers.size()), produce, consume);
+        in_order<Chunk>(spans.size(), int(workers.size()), produce, consume);
     }
 
-    // From the first guess in the span at `offset` to the first guess after it.
-    bool parse_guessed(std::size_t offset, Worker& worker, Piece& piece) const {
-        const std::size_t span = options_.piece_bytes;
+    // Parses from the first guessed separator in the span at `offset` to the first after that span.
+    bool parse_guessed(std::size_t offset, Worker& worker, Chunk& chunk) const {
+        const std::size_t span = options_.chunk_bytes;
         std::size_t size = 0, first = nowhere, last = nowhere;
         for (std::size_t extra = span / 32 + 1; last == nowhere; extra *= 4) {
             if (size > reach_ || offset + size == file_.size()) return false;
@@ -96,14 +96,14 @@ class ListReader {
             if (first == nowhere) return false;
             last = guess_separator({text, size}, span, size, first_key_);
         }
-        piece.begin = offset + first;
-        piece.end = offset + last;
+        chunk.begin = offset + first;
+        chunk.end = offset + last;
         try {
-            parse_records({&worker.text[first], last + 1 - first}, piece.begin, fields_,
-                          worker.tokenizer, piece.table);
+            parse_records({&worker.text[first], last + 1 - first}, chunk.begin, fields_,
+                          worker.tokenizer, chunk.table);
             return true;
         } catch (const Fault&) {
-            return false;  // If the file is at fault and not the guess, the scanner will say so.
+            return false;  // If the file is wrong rather than the guess, the scanner reports it.
         }
     }
 
@@ -112,7 +112,7 @@ class ListReader {
         while (!ended_ && next_ < limit) {
             try {
                 exact_.begin = next_;
-                exact_.end = scan_records(std::min(limit, next_ + options_.piece_bytes));
+                exact_.end = scan_records(std::min(limit, next_ + options_.chunk_bytes));
                 const std::size_t size = exact_.end + 1 - next_;
                 char* text = at_least(own_.text, size + Tokenizer::padding);
                 file_.read(next_, size, text);
@@ -125,7 +125,7 @@ class ListReader {
         }
     }
 
-    // The offset of the first separator at `limit` or beyond, or of the list's end.
+    // Returns the offset of the first separator at `limit` or beyond, or of the list's end.
     std::size_t scan_records(std::size_t limit) {
         Scanner scanner(file_, next_ + 1);
         for (std::size_t record = 0;; ++record) {
@@ -144,11 +144,11 @@ class ListReader {
         }
     }
 
-    void append(Piece& piece) {
-        next_ = piece.end;
-        const auto rows = double(table_.rows + piece.table.rows);
+    void append(Chunk& chunk) {
+        next_ = chunk.end;
+        const auto rows = double(table_.rows + chunk.table.rows);
         const double to_come = ended_ ? 0 : double(file_.size() - next_) / double(next_ - start_);
-        table_.append(fields_, piece.table, std::size_t(rows * (1 + 1.5 * to_come)));
+        table_.append(fields_, chunk.table, std::size_t(rows * (1 + 1.5 * to_come)));
     }
 
     const File& file_;
@@ -158,10 +158,10 @@ class ListReader {
     const std::size_t start_;
     std::size_t next_;  // The '[', ',' or ']' that follows the records read so far.
     bool ended_ = false;
-    std::string first_key_;  // Tells records from the objects nested in them, most of the time.
-    std::size_t reach_ = 0;  // How far to look for a piece's end; the list's last piece has none.
+    std::string first_key_;  // Usually distinguishes records from the objects nested in them.
+    std::size_t reach_ = 0;  // How far to look for a chunk's end; the list's last chunk has none.
     Worker own_;
-    Piece exact_;
+    Chunk exact_;
 };
 
 }  // namespace

@@ -5,13 +5,14 @@
 
 #include "io/json_file.hpp"
 
-// The cursor stays in registers only while no call sees its address.
+// The cursor stays in registers only if its address is never passed to a non-inlined function.
 #define BOXEVAL_INLINE [[gnu::always_inline]] inline
 
 namespace boxeval::json {
 namespace {
 
-// The key, colon and white space that the last record had at one place, and where its value went.
+// Caches the key, colon and white space that the previous record had at one member index, and the
+// column that received its value.
 struct UsualKey {
     static constexpr std::size_t words = 3;
     std::array<std::uint64_t, words> spelling{}, mask{};
@@ -86,18 +87,18 @@ BOXEVAL_INLINE T& cell_at(Column& column, std::size_t cell) {
 
 class Filler {
   public:
-    Filler(std::size_t offset, const std::vector<Field>& fields, Tokenizer& tokenizer, Table& piece)
-        : offset_(offset), fields_(fields), tokenizer_(tokenizer), piece_(piece) {}
+    Filler(std::size_t offset, const std::vector<Field>& fields, Tokenizer& tokenizer, Table& chunk)
+        : offset_(offset), fields_(fields), tokenizer_(tokenizer), chunk_(chunk) {}
 
     Tokens add_records(Tokens tokens) {
         do {
             if (!tokens.take('{')) refuse("a record", tokens, "an object");
             if (!tokens.take('}')) {
-                std::size_t place = 0;
-                do add_member(tokens, usual_[place++ % usual_.size()]);
+                std::size_t member_index = 0;
+                do add_member(tokens, usual_[member_index++ % usual_.size()]);
                 while (tokens.take_separator('}'));
             }
-            ++piece_.rows;
+            ++chunk_.rows;
         } while (tokens.take(','));
         return tokens;
     }
@@ -110,12 +111,12 @@ class Filler {
         const Tokens value = tokens;
         if (key.field == nullptr || is_passed_over(key.field->kind, value.first_byte())) {
             tokens = tokenizer_.skip(value, 1);
-            piece_.has_more = true;
+            chunk_.has_more = true;
             return;
         }
         const Field& field = *key.field;
         Column& column = *key.column;
-        const std::size_t row = piece_.rows;
+        const std::size_t row = chunk_.rows;
         if (column.rows != row) [[unlikely]] {
             if (column.rows > row) refuse("a second " + field.key, value, "only one");
             column.pad(field, row);
@@ -133,7 +134,7 @@ class Filler {
         tokens.require(':');
         key.remember(start.peek(2));
         key.field = field == fields_.end() ? nullptr : &*field;
-        key.column = piece_.columns.data() + (field - fields_.begin());
+        key.column = chunk_.columns.data() + (field - fields_.begin());
     }
 
     static bool is_passed_over(Kind kind, char first) {
@@ -152,19 +153,19 @@ class Filler {
         if (tokens.take(']')) return true;
         do {
             if (!take_id(tokens, column, column.owners.size())) return false;
-            column.owners.push_back(std::int64_t(piece_.rows));
+            column.owners.push_back(std::int64_t(chunk_.rows));
         } while (tokens.take_separator(']'));
         return true;
     }
 
     BOXEVAL_INLINE bool take_id(Tokens& tokens, Column& column, std::size_t cell) {
         if (tokens.first_byte() == '"') return add_text(tokens.take(), column, cell);
-        if (column.first_integer < 0) column.first_integer = std::int64_t(piece_.rows);
+        if (column.first_integer < 0) column.first_integer = std::int64_t(chunk_.rows);
         return take_integer(tokens, cell_at<std::int64_t>(column, cell));
     }
 
     bool add_text(std::string_view token, Column& column, std::size_t cell) {
-        if (column.first_string < 0) column.first_string = std::int64_t(piece_.rows);
+        if (column.first_string < 0) column.first_string = std::int64_t(chunk_.rows);
         column.text_cells.push_back(std::uint32_t(cell));
         const bool is_string = token.starts_with('"');
         cell_at<std::int64_t>(column, cell) =
@@ -194,28 +195,28 @@ class Filler {
         std::string shown;
         while (value.at != end && shown.size() < 100) shown += value.take().substr(0, 100);
         throw Fault{offset, "got " + what + " " + excerpt(shown) + ", expected " + expected,
-                    piece_.rows};
+                    chunk_.rows};
     }
 
     std::size_t offset_;
     const std::vector<Field>& fields_;
     Tokenizer& tokenizer_;
-    Table& piece_;
+    Table& chunk_;
     std::array<UsualKey, 16> usual_{};
 };
 
 }  // namespace
 
 void parse_records(std::span<char> text, std::size_t offset, const std::vector<Field>& fields,
-                   Tokenizer& tokenizer, Table& piece) {
-    piece.reset(fields.size());
+                   Tokenizer& tokenizer, Table& chunk) {
+    chunk.reset(fields.size());
     const std::span<char> records = text.subspan(1, text.size() - 2);
     try {
-        Filler filler(offset + 1, fields, tokenizer, piece);
+        Filler filler(offset + 1, fields, tokenizer, chunk);
         if (*filler.add_records(tokenizer.tokenize(records)).at != records.size())
             throw Malformed{};
     } catch (const Malformed&) {
-        throw Fault{offset, "got malformed JSON", piece.rows};
+        throw Fault{offset, "got malformed JSON", chunk.rows};
     }
 }
 

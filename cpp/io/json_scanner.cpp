@@ -13,7 +13,7 @@ bool Scanner::refill() {
     checkpoint();
     start_ += size_;
     at_ = 0;
-    size_ = file_.read(start_, block_.size(), block_.data());
+    size_ = file_.read(start_, chunk_.size(), chunk_.data());
     return size_ > 0;
 }
 
@@ -71,7 +71,7 @@ void Scanner::skip_atom() {
     };
     const std::size_t begin = offset();
     atom_.clear();
-    for (; continues(peek()) && atom_.size() <= longest_atom; ++at_) atom_ += block_[at_];
+    for (; continues(peek()) && atom_.size() <= longest_atom; ++at_) atom_ += chunk_[at_];
     if (is_atom(atom_)) return;
     if (atom_.empty() || peek() == end_of_file) fail("a JSON value");
     throw Fault{begin, "got " + excerpt(atom_) + ", expected a JSON value"};
@@ -95,12 +95,12 @@ std::string Scanner::string() {
     return start;
 }
 
-// Gives the ASCII character of a \u escape, and '?' for all others.
+// Returns the character of an ASCII \u escape, and '?' for all other escapes.
 char Scanner::escape() {
     if (std::string_view("\"\\/bfnrtu").find(char(peek())) == std::string_view::npos) {
         fail("an escape such as \\\\ or \\n after the backslash");
     }
-    if (block_[at_++] != 'u') return '?';
+    if (chunk_[at_++] != 'u') return '?';
     unsigned code = 0;
     for (int i = 0; i < 4; ++i, ++at_) {
         const char c = char(peek());
@@ -113,8 +113,8 @@ char Scanner::escape() {
 
 void Scanner::skip_multibyte() {
     const std::size_t begin = offset();
-    std::string bytes(1, block_[at_++]);
-    while (bytes.size() < 4 && (peek() & 0xc0) == 0x80) bytes += block_[at_++];
+    std::string bytes(1, chunk_[at_++]);
+    while (bytes.size() < 4 && (peek() & 0xc0) == 0x80) bytes += chunk_[at_++];
     if (simdjson::validate_utf8(bytes)) return;
     if (peek() == end_of_file) fail("the rest of a character");
     throw Fault{begin, "got " + excerpt(bytes) + ", expected UTF-8; save the file as UTF-8"};

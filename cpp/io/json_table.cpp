@@ -13,14 +13,14 @@ void extend(Buffer<std::uint8_t>& bytes, const void* source, std::size_t count) 
     std::memcpy(bytes.data() + bytes.size() - count, source, count);
 }
 
-// Points a piece's cells at the field's texts instead of its own.
-void adopt_texts(const Field& field, Column& piece) {
-    auto* cells = reinterpret_cast<std::int64_t*>(piece.cells.data());
+// Recodes a chunk's cells from its own texts to the field's shared texts.
+void adopt_texts(const Field& field, Column& chunk) {
+    auto* cells = reinterpret_cast<std::int64_t*>(chunk.cells.data());
     std::int64_t own = -1, adopted = 0;
-    for (const std::uint32_t cell : piece.text_cells) {
+    for (const std::uint32_t cell : chunk.text_cells) {
         if (cells[cell] != own) {
             own = cells[cell];
-            const std::string_view text = piece.texts[own];
+            const std::string_view text = chunk.texts[own];
             adopted =
                 field.kind == Kind::text ? field.texts->append(text) : field.texts->intern(text);
         }
@@ -81,29 +81,31 @@ void Table::reset(std::size_t fields) {
     }
 }
 
-void Table::append(const std::vector<Field>& fields, Table& piece, std::size_t expected_rows) {
+void Table::append(const std::vector<Field>& fields, Table& chunk, std::size_t expected_rows) {
     const auto base = std::int64_t(rows);
     for (std::size_t i = 0; i < fields.size(); ++i) {
         const Field& field = fields[i];
-        Column &whole = columns[i], &part = piece.columns[i];
-        if (part.rows == 0) continue;
+        Column &whole = columns[i], &chunk_column = chunk.columns[i];
+        if (chunk_column.rows == 0) continue;
         const bool is_list = field.kind == Kind::id_list;
-        const std::size_t cell = field.cell_size(), needed = (rows + part.rows) * cell;
+        const std::size_t cell = field.cell_size(), needed = (rows + chunk_column.rows) * cell;
         if (!is_list && needed > whole.cells.capacity()) {
             whole.cells.reserve(std::max({needed, expected_rows * cell, 2 * whole.cells.size()}));
         }
         whole.pad(field, rows);
-        adopt_texts(field, part);
-        extend(whole.cells, part.cells.data(), (is_list ? part.owners.size() : part.rows) * cell);
-        whole.rows += part.rows;
-        for (const std::int64_t row : part.missing) whole.missing.push_back(base + row);
-        for (const std::int64_t row : part.owners) whole.owners.push_back(base + row);
+        adopt_texts(field, chunk_column);
+        extend(whole.cells, chunk_column.cells.data(),
+               (is_list ? chunk_column.owners.size() : chunk_column.rows) * cell);
+        whole.rows += chunk_column.rows;
+        for (const std::int64_t row : chunk_column.missing) whole.missing.push_back(base + row);
+        for (const std::int64_t row : chunk_column.owners) whole.owners.push_back(base + row);
         for (const auto first : {&Column::first_integer, &Column::first_string}) {
-            if (whole.*first < 0 && part.*first >= 0) whole.*first = base + part.*first;
+            if (whole.*first < 0 && chunk_column.*first >= 0)
+                whole.*first = base + chunk_column.*first;
         }
     }
-    rows += piece.rows;
-    has_more |= piece.has_more;
+    rows += chunk.rows;
+    has_more |= chunk.has_more;
 }
 
 void Table::finish(const std::vector<Field>& fields) {

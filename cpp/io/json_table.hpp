@@ -11,7 +11,7 @@
 
 namespace boxeval::json {
 
-// Strings end to end.
+// Strings stored one after another in one buffer.
 class Texts {
   public:
     Buffer<std::uint8_t> bytes;
@@ -21,7 +21,7 @@ class Texts {
     std::string_view operator[](std::int64_t code) const;
     void clear();
 
-    // Each gives the text's position. The first looks no further back than the last text.
+    // Both return the text's index. `append` checks only the last text for a duplicate.
     std::int64_t append(std::string_view text);
     std::int64_t intern(std::string_view text);
 
@@ -30,34 +30,34 @@ class Texts {
 };
 
 enum class Kind {
-    id,       // int64: an integer, or a string's position in the field's texts.
+    id,       // int64: an integer, or a string's index in the field's texts.
     id_list,  // Any number of ids.
     real,     // float64.
     size,     // float64, and absent if it is anything but a number.
     box,      // Four float64.
     flag,     // One byte.
-    text,     // int64: a position in the field's texts. A number counts as its spelling.
+    text,     // int64: an index in the field's texts. A number is stored as its text.
 };
 
 struct Field {
     std::string key;
     Kind kind;
-    Texts* texts;  // Fields that share these give equal ids equal positions.
+    Texts* texts;  // Fields that share `texts` give equal ids the same index.
 
     std::size_t cell_size() const { return kind == Kind::box ? 32 : kind == Kind::flag ? 1 : 8; }
 };
 
-// One field's values. A key that is null counts as absent.
+// One field's values. A null value counts as absent.
 struct Column {
     static constexpr std::int64_t no_row = -1;
 
-    Buffer<std::uint8_t> cells;    // In a piece, this is longer than the rows need.
-    std::size_t rows = 0;          // Up to the last that has the key; so 0 if none has.
-    Buffer<std::int64_t> missing;  // Those of `rows` that lack it. Their cells are zero.
+    Buffer<std::uint8_t> cells;    // In a chunk, this is longer than the rows need.
+    std::size_t rows = 0;          // Up to the last row that has the key; 0 if none has.
+    Buffer<std::int64_t> missing;  // The rows that lack the key. Their cells are zero.
     Buffer<std::int64_t> owners;   // For `id_list`, the row of each cell.
-    std::int64_t first_integer = no_row, first_string = no_row;  // The first row of each sort.
+    std::int64_t first_integer = no_row, first_string = no_row;  // The first row of each type.
 
-    // In a piece only: its own strings, and the cells that hold positions in them.
+    // In a chunk only: its own strings, and the cells that hold indices into them.
     Texts texts;
     Buffer<std::uint32_t> text_cells;
 
@@ -65,7 +65,7 @@ struct Column {
     void pad(const Field& field, std::size_t end);
 };
 
-// A whole list, or a piece of one on its way there.
+// A whole list, or one chunk that will be appended to it.
 struct Table {
     std::vector<Column> columns;
     std::size_t rows = 0;
@@ -73,11 +73,11 @@ struct Table {
 
     void reset(std::size_t fields);
 
-    // `expected_rows` is reserved at once: pages never written cost nothing, and growing would
-    // hold two copies.
-    void append(const std::vector<Field>& fields, Table& piece, std::size_t expected_rows);
+    // Reserves `expected_rows` at once: unwritten pages cost nothing, while growing later would
+    // briefly hold two copies.
+    void append(const std::vector<Field>& fields, Table& chunk, std::size_t expected_rows);
 
-    // Brings each column that any row has to the full length.
+    // Pads each non-empty column to the table's full length.
     void finish(const std::vector<Field>& fields);
 };
 

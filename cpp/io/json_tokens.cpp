@@ -49,7 +49,7 @@ Tokens Tokenizer::skip(Tokens tokens, int depth) {
             string(tokens.take());
             tokens.require(':');
         }
-        // Outlines are most of an annotation file, so their numbers do without the call.
+        // Polygons are most of an annotation file, so their numbers skip the recursive call.
         if (ShortDecimal(tokens.peek(1)).valid()) {
             ++tokens.at;
         } else {

@@ -1,6 +1,6 @@
 // simdjson's first stage, which finds every token and checks strings and UTF-8, and a cursor over
-// what it finds. Its On-Demand front end is left aside: that is slower, and checks only the
-// brackets of the values that it skips.
+// the tokens. Its On-Demand front end is not used: that is slower, and checks only the brackets of
+// the values that it skips.
 #pragma once
 
 #include <exception>
@@ -26,7 +26,7 @@ struct Tokens {
 
     char first_byte() const { return text[*at]; }
 
-    // The next `count` tokens, with the white space after each.
+    // Returns the next `count` tokens, with the white space after each.
     std::string_view peek(int count) const {
         return {text + at[0], std::uint32_t(at[count] - at[0])};
     }
@@ -44,14 +44,14 @@ struct Tokens {
         if (!take(wanted)) throw Malformed{};
     }
 
-    // After a member: true at a comma, false at `closer`.
+    // Consumes the separator after a member. Returns true for a comma and false for `closer`.
     bool take_separator(char closer) { return take(',') || (require(closer), false); }
 };
 
-// A thread keeps one, and so reuses its memory.
+// Each thread keeps one tokenizer, to reuse its memory.
 class Tokenizer {
   public:
-    // This many bytes after a text must be there to be overwritten.
+    // A text must be followed by this many writable bytes.
     static constexpr std::size_t padding = 128;
 
     Tokenizer();
@@ -59,11 +59,11 @@ class Tokenizer {
 
     Tokens tokenize(std::span<char> text);
 
-    // What a string token says, until the next call. Lone surrogates, which Python writes for
-    // undecodable file names, are kept.
+    // Returns a string token's decoded text, valid until the next call. Lone surrogates, which
+    // Python writes for undecodable file names, are kept.
     std::string_view string(std::string_view token);
 
-    // Checks the value that comes next, `depth` levels down, and gives what follows it.
+    // Checks the next value, which is `depth` levels deep, and returns the tokens after it.
     Tokens skip(Tokens tokens, int depth);
 
   private:

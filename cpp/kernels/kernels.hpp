@@ -14,7 +14,7 @@ constexpr std::size_t lane_padding = 8;
 
 // Beyond this an area could overflow.
 constexpr double largest_coordinate = 1e150;
-// A coordinate above this is taken to be in pixels rather than a share of the image.
+// A coordinate above this is assumed to be in pixels rather than a fraction of the image.
 constexpr double pixel_like_coordinate = 8;
 
 enum class BoxFormat { xyxy, xywh, cxcywh };
@@ -26,14 +26,14 @@ struct Reals {
     bool single = false;
 };
 
-// Boxes as the user holds them, four numbers a row.
+// Boxes as the user holds them: four numbers per row.
 struct Coordinates {
     Reals values;
     BoxFormat format = BoxFormat::xyxy;
     bool whole_pixels = false;  // VOC: a box covers its last pixel too.
 };
 
-// Boxes as the kernels want them, an array for each field. Those after `area` may be null.
+// Boxes as the kernels read them: one array per field. The fields after `area` may be null.
 struct Lanes {
     double* x_min;
     double* y_min;
@@ -46,7 +46,7 @@ struct Lanes {
     std::size_t size;
 };
 
-// `count` rows: those listed, or else those from `first` on.
+// Selects `count` rows: those in `listed`, or consecutive rows from `first` if `listed` is null.
 struct Rows {
     const Row* listed;
     std::size_t first;
@@ -81,8 +81,8 @@ struct FrameRun {
 struct PathSearch {
     std::size_t columns;
     double sign;
-    const double* open_dual;  // -infinity once a column is closed, and in the padding.
-    const double* priority;   // Of equally near columns, the highest is taken.
+    const double* open_dual;  // -infinity for closed columns and for padding.
+    const double* priority;   // Breaks ties in distance: the highest wins.
     double* distance;
     std::int64_t* previous_row;
 };
@@ -110,7 +110,7 @@ struct Kernels {
     bool (*all_within)(const Reals&, std::size_t begin, std::size_t end, double low, double high);
     void (*widen_range)(const std::int64_t*, std::size_t count, std::int64_t& low,
                         std::int64_t& high);
-    // Adds the IoUs of at least `min_iou`, and returns their number.
+    // Sums the IoUs that are at least `min_iou`, and returns how many there were.
     std::size_t (*add_ious)(const double* ious, std::size_t count, double min_iou, IouSum&);
     // Writes each row in [begin, end) that differs from the one before; `second` may be null.
     std::size_t (*find_changes)(const std::int64_t* first, const std::int64_t* second,
@@ -119,28 +119,28 @@ struct Kernels {
     // For `ciou`, `score` holds each box's angle.
     void (*overlap_matrix)(const Lanes& rows, const Lanes& columns, Metric, double undefined,
                            double* matrix);
-    // Appends the pairs of one label with a weight of at least `floor`, from `starts[0]` on.
+    // Appends the same-label pairs whose weight is at least `floor`, starting at `starts[0]`.
     void (*overlap_edges)(const Lanes& rows, const Lanes& columns, double floor, const EdgeArrays&);
     // The weight of each listed pair, or 0 where labels differ. The lists are padded with zeros.
     void (*weigh_pairs)(const Lanes& rows, const Lanes& columns, const Row* row, const Row* column,
                         std::size_t count, double* weights);
-    // Each annotation's best prediction by IoU or by score, the first of equals, and their IoU.
-    // One that reaches `floor` with none gets the number of predictions, and 0.
-    void (*favourites)(const FrameRun&, double floor, bool by_score, std::int64_t* prediction,
-                       double* iou);
-    // Each row's first edge of the greatest weight, or its start if it has none.
+    // Writes each annotation's best prediction, by IoU or by score, and their IoU. The first wins a
+    // tie. If no prediction reaches `floor`, it writes the number of predictions and 0.
+    void (*best_predictions)(const FrameRun&, double floor, bool by_score, std::int64_t* prediction,
+                             double* iou);
+    // Writes each row's heaviest edge (the first on a tie), or the row's start if it has no edges.
     void (*heaviest_edges)(const std::uint32_t* starts, const double* weights, std::size_t rows,
                            std::uint32_t* heaviest);
-    // How many of the same label come before each, by falling score and then position.
+    // Writes each box's rank within its label, by descending score and then by position.
     void (*count_ranks)(const double* score, const std::int64_t* label, std::size_t count,
                         std::int64_t* rank);
 
-    // The distance is NaN if a search's first row holds a NaN or an infinitely good cost.
+    // Returns a NaN distance if a search's first row holds a NaN or an infinitely good cost.
     NearestColumn (*relax_row)(const PathSearch&, const double* costs, std::int64_t row,
                                double reached, double row_dual, bool first);
 };
 
-// The best that this CPU runs, unless `select_kernels` chose another.
+// Returns the fastest kernels that this CPU supports, unless `select_kernels` chose others.
 const Kernels& kernels();
 
 }  // namespace boxeval

@@ -144,9 +144,9 @@ void weigh_pairs(const Lanes& rows, const Lanes& columns, const Row* row, const 
     }
 }
 
-// Annotations lie across the lanes and predictions pass by, so no step looks across lanes.
+// Each lane holds one annotation and the loop runs over predictions, so lanes are never combined.
 template <bool labelled, bool by_score>
-void favourites_as(const FrameRun run, double floor, std::int64_t* prediction, double* iou) {
+void best_predictions_as(const FrameRun run, double floor, std::int64_t* prediction, double* iou) {
     const Row first_annotation = run.annotation_starts[0];
     const Row first_prediction = run.prediction_starts[0];
     for (std::size_t frame = 0; frame < run.frames; ++frame) {
@@ -185,11 +185,12 @@ void favourites_as(const FrameRun run, double floor, std::int64_t* prediction, d
     }
 }
 
-void favourites(const FrameRun& run, double floor, bool by_score, std::int64_t* prediction,
-                double* iou) {
-    const auto find = run.annotations.label
-                          ? (by_score ? favourites_as<true, true> : favourites_as<true, false>)
-                          : (by_score ? favourites_as<false, true> : favourites_as<false, false>);
+void best_predictions(const FrameRun& run, double floor, bool by_score, std::int64_t* prediction,
+                      double* iou) {
+    const auto find =
+        run.annotations.label
+            ? (by_score ? best_predictions_as<true, true> : best_predictions_as<true, false>)
+            : (by_score ? best_predictions_as<false, true> : best_predictions_as<false, false>);
     find(run, floor, prediction, iou);
 }
 
@@ -199,7 +200,7 @@ void add_overlaps(Kernels& table) {
     table.overlap_matrix = overlap_matrix;
     table.overlap_edges = overlap_edges;
     table.weigh_pairs = weigh_pairs;
-    table.favourites = favourites;
+    table.best_predictions = best_predictions;
 }
 
 }  // namespace boxeval::BOXEVAL_ISA

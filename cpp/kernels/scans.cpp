@@ -60,7 +60,7 @@ void stage_boxes(const Coordinates& from, const Rows& rows, const Lanes& to) {
     }
 }
 
-// A NaN, written into the column after it was checked, would break every ordering by score.
+// Replaces NaN, which would break sorting. The caller could write one after the column was checked.
 inline double orderable(double score) { return score > -__DBL_MAX__ ? score : -__DBL_MAX__; }
 
 template <class T>
@@ -126,8 +126,8 @@ std::size_t add_ious(const double* ious, std::size_t count, double min_iou, IouS
     Integers high{}, low{}, accepted{};
     for (std::size_t i = 0; i < count; i += width) {
         const Doubles values = load_first(ious + i, count - i < width ? count - i : width);
-        // Rounding can take an IoU past 1, and a column changed since its check can take it
-        // anywhere.
+        // Clamps the IoU: rounding can push it past 1, and a column that was changed after its
+        // check can hold any value.
         const Doubles kept = values >= min_iou ? min(values, splat(4.0)) : Doubles{};
         const auto fixed = __builtin_convertvector(kept * scale, Integers);
         high += fixed >> 32;

@@ -19,7 +19,7 @@ NearestColumn relax_as(const PathSearch search, const double* costs, std::int64_
         store(search.distance + j, distance);
         return distance;
     };
-    // Two running extremes each, because one would wait on its own latency.
+    // Two running minima (and maxima below), so that a step need not wait for the previous one.
     Doubles nearest = splat(infinity), also_nearest = nearest;
     std::size_t j = 0;
     for (; j + 2 * width <= search.columns; j += 2 * width) {
@@ -78,7 +78,7 @@ void heaviest_edges(const std::uint32_t* starts, const double* weights, std::siz
     }
 }
 
-// Quadratic, but free of branches: for the sizes of a frame it beats sorting.
+// Quadratic, but without branches, so it is faster than sorting at typical frame sizes.
 template <bool labelled>
 void ranks_as(const double* score, const std::int64_t* label, std::size_t count,
               std::int64_t* rank) {

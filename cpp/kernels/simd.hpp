@@ -68,7 +68,7 @@ inline Doubles min(Doubles a, Doubles b) { return a < b ? a : b; }
 inline Doubles max(Doubles a, Doubles b) { return a > b ? a : b; }
 #endif
 
-// Combines all lanes with `pick`, and leaves the result in each.
+// Combines all lanes with `pick`, and leaves the result in every lane.
 template <class Vector, class Pick>
 inline Vector across_lanes(Vector v, Pick pick) {
 #if defined(__AVX512F__)
@@ -92,7 +92,7 @@ inline std::int64_t total(Integers v) {
     return across_lanes(v, [](Integers a, Integers b) { return a + b; })[0];
 }
 
-// A bit for each lane in which a >= b.
+// Returns one bit per lane, set where a >= b.
 inline unsigned bits_at_least(Doubles a, Doubles b) {
 #if defined(__AVX512F__)
     return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ);

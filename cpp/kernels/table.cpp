@@ -1,3 +1,4 @@
+// Builds the table of kernels for one instruction set.
 #include "kernels/simd.hpp"
 
 #define BOXEVAL_QUOTE(text) #text

@@ -131,8 +131,8 @@ std::size_t BoxIndex::search(const Lanes& rows, const Lanes& columns, double flo
     nodes_.clear();
     build(columns, 0, members);
 
-    // To reach `floor`, a pair must share that part of the row's width and height, so the query can
-    // be drawn in by as much. The margin covers areas given as width times height.
+    // To reach `floor`, a pair must share that fraction of the row's width and height, so the query
+    // can shrink by that much. The factor 0.9 allows for areas given as width times height.
     const double inset = floor > 1e-3 ? 0.9 * floor : 0;
     for (std::size_t row = 0; row < rows.size && pair_count_ <= limit; ++row) {
         if (!has_area(rows, row)) continue;
@@ -152,7 +152,7 @@ std::size_t BoxIndex::search(const Lanes& rows, const Lanes& columns, double flo
 }
 
 void BoxIndex::list_pairs(Row* row, Row* column) const {
-    // Most words hold a few bits. Writing that many regardless saves a mispredicted loop exit.
+    // Most words have few bits set. Always writing this many avoids a mispredicted loop exit.
     constexpr int usual = 4;
     std::size_t count = 0;
     for (std::size_t i = 0; i < hit_count_; ++i) {

@@ -1,8 +1,8 @@
 // Finds which boxes of a large frame may overlap, without looking at every pair.
 //
-// The columns are split by position into tiles of 256. A tile cuts each axis into bins and keeps,
-// for each bin, a bit set of the boxes that start by it and one of those that end from it on.
-// Four such sets, ANDed, are a query's candidates.
+// The columns are split by position into tiles of 256. A tile cuts each axis into bins and keeps
+// two bit sets per bin: the boxes that start in or before it, and those that end in or after it.
+// The AND of four such sets is a query's candidates.
 #pragma once
 
 #include <array>
@@ -14,11 +14,11 @@ namespace boxeval {
 
 class BoxIndex {
   public:
-    // Finds every pair whose weight can reach `floor`, and some more. It returns their number, and
-    // gives up once that passes `limit`.
+    // Finds every pair whose weight can reach `floor`, and some that cannot. Returns the number of
+    // pairs, and stops early once it exceeds `limit`.
     std::size_t search(const Lanes& rows, const Lanes& columns, double floor, std::size_t limit);
 
-    // Lists the pairs found, in rising order of row. Both arrays need `lane_padding` to spare.
+    // Lists the pairs found, by ascending row. Both arrays need `lane_padding` extra elements.
     void list_pairs(Row* row, Row* column) const;
 
   private:

@@ -12,9 +12,9 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 void transpose(const double* from, std::size_t rows, std::size_t columns, double* to) {
-    constexpr std::size_t block = 16;
-    for (std::size_t first = 0; first < rows; first += block) {
-        const std::size_t last = std::min(first + block, rows);
+    constexpr std::size_t chunk_rows = 16;
+    for (std::size_t first = 0; first < rows; first += chunk_rows) {
+        const std::size_t last = std::min(first + chunk_rows, rows);
         for (std::size_t j = 0; j < columns; ++j) {
             for (std::size_t i = first; i < last; ++i) to[j * rows + i] = from[i * columns + j];
         }
@@ -23,12 +23,13 @@ void transpose(const double* from, std::size_t rows, std::size_t columns, double
 
 }  // namespace
 
-// Ties fall as in SciPy, so that callers can swap the two. Open columns wait in a list that starts
-// out reversed, and the last fills the gap of one that is closed. Of equally near columns the last
-// unassigned one in that list is taken, or else the first; `priority_` encodes this order.
-inline void DenseSolver::put(Row column, Row place) {
-    waiting_[place] = column;
-    priority_[column] = row_of_[column] < 0 ? place + 1 : -place;
+// Ties are broken as in SciPy, so that callers can swap the two solvers. Open columns wait in a
+// list that starts in reverse order. When a column is closed, the last one in the list fills its
+// gap. Among equally near columns, the last unassigned one in the list wins, or the first if all
+// are assigned. `priority_` encodes this order.
+inline void DenseSolver::put(Row column, Row index) {
+    waiting_[index] = column;
+    priority_[column] = row_of_[column] < 0 ? index + 1 : -index;
 }
 
 void DenseSolver::reset(std::size_t rows, std::size_t columns) {
@@ -49,7 +50,7 @@ void DenseSolver::reset(std::size_t rows, std::size_t columns) {
 
 bool DenseSolver::augment(const double* costs, const PathSearch& search, Row start) {
     const auto relax_row = kernels().relax_row;
-    const Row last_place = Row(search.columns) - 1;
+    const Row last_index = Row(search.columns) - 1;
     Row closed = 0, sink = -1;
     double reached = 0;
     for (Row row = start; row >= 0; row = row_of_[sink]) {
@@ -57,11 +58,11 @@ bool DenseSolver::augment(const double* costs, const PathSearch& search, Row sta
             relax_row(search, costs + row * search.columns, row, reached, u_[row], closed == 0);
         reached = nearest.distance;
         if (!(reached < infinity)) return false;
-        const Row place = Row(nearest.priority > 0 ? nearest.priority - 1 : -nearest.priority);
-        sink = waiting_[place];
+        const Row index = Row(nearest.priority > 0 ? nearest.priority - 1 : -nearest.priority);
+        sink = waiting_[index];
         if (nearest.priority > 0) break;
-        put(waiting_[last_place - closed], place);
-        closed_[closed++] = {sink, place, reached};
+        put(waiting_[last_index - closed], index);
+        closed_[closed++] = {sink, index, reached};
         open_v_[sink] = -infinity;
         distance_[sink] = infinity;
     }
@@ -77,10 +78,10 @@ bool DenseSolver::augment(const double* costs, const PathSearch& search, Row sta
         row_of_[column] = row;
         std::swap(column_of_[row], column);
     }
-    const auto put_back = [&](Row column) { put(column, last_place - column); };
+    const auto put_back = [&](Row column) { put(column, last_index - column); };
     for (Row k = 0; k < closed; ++k) {
         put_back(closed_[k].column);
-        put_back(last_place - closed_[k].place);
+        put_back(last_index - closed_[k].index);
         put_back(k);
     }
     put_back(sink);

@@ -13,19 +13,19 @@ class DenseSolver {
     // Assigns every row or every column of a row-major matrix, whichever are fewer.
     void solve(const double* costs, std::size_t rows, std::size_t columns, bool maximize);
 
-    // -1 for a row left over.
+    // Returns -1 for an unassigned row.
     Row column_of(std::size_t row) const { return transposed_ ? row_of_[row] : column_of_[row]; }
 
   private:
     struct Closed {
-        Row column, place;
+        Row column, index;
         double distance;
     };
 
     void reset(std::size_t rows, std::size_t columns);
-    // False if no finite assignment exists or a cost is invalid.
+    // Returns false if no finite assignment exists or a cost is invalid.
     bool augment(const double* costs, const PathSearch& search, Row row);
-    void put(Row column, Row place);
+    void put(Row column, Row index);
 
     bool transposed_ = false;
     Buffer<double> transpose_, u_, v_, open_v_, priority_, distance_;

@@ -1,4 +1,4 @@
-// Walks a data set on several threads, a cache-sized run of frames at a time.
+// Processes a data set on several threads, in runs of frames that fit the cache.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ struct DataSet {
     int threads;
 };
 
-// Where one frame lies in its run's staged boxes.
+// One frame's index ranges within the staged boxes of its run.
 struct FrameSpan {
     std::size_t a_begin, a_end, p_begin, p_end;
 };
@@ -38,7 +38,7 @@ struct StagedRun : FrameRun {
     Stage* annotation_stage;
 };
 
-// A run is one frame, or as many small ones as fit the cache.
+// A run is one frame, or as many small frames as fit the cache.
 inline std::size_t end_of_run(const Frames& frames, std::size_t begin, std::size_t last) {
     constexpr std::size_t run_boxes = 320;
     const std::size_t full = frames.boxes_before(begin) + run_boxes;
@@ -52,12 +52,12 @@ inline std::size_t end_of_run(const Frames& frames, std::size_t begin, std::size
 }
 
 // Calls `process(run)` on one `Worker` per thread, and returns the workers. Which worker gets which
-// run varies, so they may only write to their run's rows and add up integers.
+// run varies, so for repeatable results a worker may only write its run's rows and sum integers.
 template <class Worker, class... Arguments>
 std::vector<Worker> process_runs(const DataSet& data, const Arguments&... arguments) {
     const Frames& frames = data.frames;
     const std::size_t boxes = frames.boxes_before(frames.size());
-    const Pieces tasks{boxes,
+    const Chunks tasks{boxes,
                        boxes < 16384 ? 16384 : std::clamp<std::size_t>(boxes / 64, 4096, 65536)};
     const auto first_frame = [&](std::size_t box) {
         return bisect(frames.size(),
@@ -91,8 +91,8 @@ std::vector<Worker> process_runs(const DataSet& data, const Arguments&... argume
             fetch_following(data.predictions, p_rows);
             try {
                 workers[worker].process(run);
-            } catch (
-                const InputError& error) {  // Only a frame that fills its run can be too large.
+            } catch (const InputError& error) {
+                // A frame that is too large is always alone in its run.
                 throw InputError("the frame of prediction row " +
                                  std::to_string(row_at(p_rows, 0)) + ": " + error.what());
             }

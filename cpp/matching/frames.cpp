@@ -16,7 +16,7 @@ struct Key {
     auto operator<=>(const Key&) const = default;
 };
 
-// Stretches of rows with one key, and where each starts.
+// Runs of consecutive rows with the same key, and the row at which each run starts.
 struct Runs {
     Buffer<Row> starts;
     Buffer<std::int64_t> sequence, frame;
@@ -36,42 +36,43 @@ Key key_at(const FrameColumns& columns, std::size_t row) {
     return {columns.sequence ? columns.sequence[row] : 0, columns.frame ? columns.frame[row] : 0};
 }
 
-// Empty if the rows are so scattered that their runs are no shorter a list.
+// Returns nothing if the rows are out of order and the runs average less than two rows.
 std::optional<Runs> find_runs(const FrameColumns& columns, int threads) {
     const std::int64_t* first = columns.frame ? columns.frame : columns.sequence;
     const std::int64_t* second = columns.frame ? columns.sequence : nullptr;
-    const Pieces pieces{first && columns.size ? columns.size - 1 : 0};
-    std::vector<Runs> parts(pieces.size());
+    const Chunks chunks{first && columns.size ? columns.size - 1 : 0};
+    std::vector<Runs> runs_by_chunk(chunks.size());
     std::atomic<bool> rising = true, scattered = false;
-    pieces.for_each(threads, [&](std::size_t piece, std::size_t begin, std::size_t end) {
+    chunks.for_each(threads, [&](std::size_t chunk, std::size_t begin, std::size_t end) {
         constexpr std::size_t step = 1024;
         Row changes[step + lane_padding];
-        Runs part;
+        Runs chunk_runs;
         Key last = key_at(columns, begin);
         for (std::size_t row = begin + 1; row <= end && !scattered; row += step) {
             const std::size_t count =
                 kernels().find_changes(first, second, row, std::min(row + step, end + 1), changes);
-            const std::size_t known = part.size();
-            part.resize(known + count, columns.sequence);
+            const std::size_t known = chunk_runs.size();
+            chunk_runs.resize(known + count, columns.sequence);
             bool in_order = true;
             for (std::size_t i = 0; i < count; ++i) {
                 const Key key = key_at(columns, changes[i]);
                 in_order &= last < key;
-                part.starts[known + i] = changes[i];
-                part.frame[known + i] = key.frame;
-                if (columns.sequence) part.sequence[known + i] = key.sequence;
+                chunk_runs.starts[known + i] = changes[i];
+                chunk_runs.frame[known + i] = key.frame;
+                if (columns.sequence) chunk_runs.sequence[known + i] = key.sequence;
                 last = key;
             }
             if (!in_order) rising = false;
-            if (!in_order && 2 * part.size() > std::min(row + step, end + 1) - begin)
+            if (!in_order && 2 * chunk_runs.size() > std::min(row + step, end + 1) - begin)
                 scattered = true;
         }
-        parts[piece] = std::move(part);
+        runs_by_chunk[chunk] = std::move(chunk_runs);
     });
     if (scattered) return {};
 
     std::vector<std::size_t> offsets{columns.size > 0 ? 1U : 0U};
-    for (const Runs& part : parts) offsets.push_back(offsets.back() + part.size());
+    for (const Runs& chunk_runs : runs_by_chunk)
+        offsets.push_back(offsets.back() + chunk_runs.size());
     Runs runs;
     runs.rising = rising;
     runs.resize(offsets.back(), columns.sequence);
@@ -81,17 +82,18 @@ std::optional<Runs> find_runs(const FrameColumns& columns, int threads) {
         runs.frame[0] = key_at(columns, 0).frame;
         if (columns.sequence) runs.sequence[0] = columns.sequence[0];
     }
-    pieces.for_each(threads, [&](std::size_t piece, auto, auto) {
-        const Runs& part = parts[piece];
-        std::copy_n(part.starts.data(), part.size(), runs.starts.data() + offsets[piece]);
-        std::ranges::copy(part.frame, runs.frame.data() + offsets[piece]);
+    chunks.for_each(threads, [&](std::size_t chunk, auto, auto) {
+        const Runs& chunk_runs = runs_by_chunk[chunk];
+        std::copy_n(chunk_runs.starts.data(), chunk_runs.size(),
+                    runs.starts.data() + offsets[chunk]);
+        std::ranges::copy(chunk_runs.frame, runs.frame.data() + offsets[chunk]);
         if (columns.sequence)
-            std::ranges::copy(part.sequence, runs.sequence.data() + offsets[piece]);
+            std::ranges::copy(chunk_runs.sequence, runs.sequence.data() + offsets[chunk]);
     });
     return runs;
 }
 
-// Reorders `order` stably by a column, and gives the column's values in the new order.
+// Sorts `order` stably by a column, and returns the column's values in the new order.
 Buffer<std::uint64_t> sort_by(const std::int64_t* column, std::size_t size, Buffer<Row>& order,
                               int threads) {
     const Row* before = order.empty() ? nullptr : order.data();
@@ -100,7 +102,7 @@ Buffer<std::uint64_t> sort_by(const std::int64_t* column, std::size_t size, Buff
         size, 1, [](std::size_t) { return 0; },
         [&](std::size_t i) { return rising_key(column[row(i)]); }, row, threads);
     order = std::move(sorted.payloads);
-    Pieces{size}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+    Chunks{size}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
         for (std::size_t i = begin; i < end; ++i) sorted.keys[i] ^= sign_bit;
     });
     return std::move(sorted.keys);
@@ -111,7 +113,7 @@ Runs sort_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
     if (columns.frame) frame = sort_by(columns.frame, columns.size, order, threads);
     if (columns.sequence) sequence = sort_by(columns.sequence, columns.size, order, threads);
     if (columns.frame && columns.sequence) {
-        Pieces{columns.size}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+        Chunks{columns.size}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
             for (std::size_t i = begin; i < end; ++i) frame[i] = columns.frame[order[i]];
         });
     }
@@ -124,7 +126,7 @@ Runs sort_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
     return std::move(*runs);
 }
 
-// Gives one run for each distinct frame, in rising order, with `starts` as places in `order`.
+// Returns one run per unique frame, in ascending order. `starts` holds indices into `order`.
 Runs group_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
     std::optional<Runs> runs = find_runs(columns, threads);
     if (!runs) return sort_rows(columns, order, threads);
@@ -134,19 +136,20 @@ Runs group_rows(const FrameColumns& columns, Buffer<Row>& order, int threads) {
     Buffer<Row> run_order;
     const std::int64_t* sequence = columns.sequence ? runs->sequence.data() : nullptr;
     Runs frames = sort_rows({sequence, runs->frame.data(), runs->size()}, run_order, threads);
-    Buffer<Row> places(runs->size() + 1);
-    places[0] = 0;
+    Buffer<Row> run_offsets(runs->size() + 1);
+    run_offsets[0] = 0;
     for (std::size_t i = 0; i < runs->size(); ++i) {
-        places[i + 1] = places[i] + (runs->starts[run_order[i] + 1] - runs->starts[run_order[i]]);
+        run_offsets[i + 1] =
+            run_offsets[i] + (runs->starts[run_order[i] + 1] - runs->starts[run_order[i]]);
     }
     order.resize(columns.size);
-    Pieces{runs->size(), 1 << 15}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+    Chunks{runs->size(), 1 << 15}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
         for (std::size_t i = begin; i < end; ++i) {
-            std::iota(order.data() + places[i], order.data() + places[i + 1],
+            std::iota(order.data() + run_offsets[i], order.data() + run_offsets[i + 1],
                       runs->starts[run_order[i]]);
         }
     });
-    for (Row& start : frames.starts) start = places[start];
+    for (Row& start : frames.starts) start = run_offsets[start];
     return frames;
 }
 

@@ -6,14 +6,14 @@
 
 namespace boxeval {
 
-// Either column may be null, on both sides alike.
+// Either column may be null, but then it must be null on both sides.
 struct FrameColumns {
     const std::int64_t* sequence;
     const std::int64_t* frame;
     std::size_t size;
 };
 
-// One side's rows by frame, in input order within each.
+// One side's rows grouped by frame, in input order within each frame.
 struct Grouping {
     Buffer<Row> order;  // Empty when the rows are in frame order already.
     Buffer<Row> starts;
@@ -28,7 +28,7 @@ struct Grouping {
     }
 };
 
-// Every frame with a box on either side, in rising order of sequence and frame.
+// Every frame with a box on either side, in ascending order of sequence and frame.
 struct Frames {
     Grouping annotations;
     Grouping predictions;

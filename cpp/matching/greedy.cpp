@@ -12,8 +12,8 @@ void record(Row* matched_annotation, Settings settings, Row annotation) {
         matched_annotation[std::countr_zero(settings)] = annotation;
 }
 
-// Gives the prediction, in each pending setting, the best annotation that is `open` to it there,
-// the last of equals. Returns the settings in which it got one.
+// In each pending setting, matches the prediction to the best annotation that is `open` in that
+// setting. The last one wins a tie. Returns the settings in which it found a match.
 template <class Open>
 Settings take_best(const GreedyRules& rules, const Overlaps& edges, Row prediction,
                    AnnotationState* annotations, Settings pending, Row* matched_annotation,
@@ -33,7 +33,7 @@ Settings take_best(const GreedyRules& rules, const Overlaps& edges, Row predicti
             }
         }
         if (choices == 0) return got;
-        // Where the best open annotation is below the threshold, so are all the others.
+        // If the best open annotation is below the threshold, so are all the others.
         const Settings settled = open(annotations[best]) & pending;
         const Settings reached = rules.reached_by(best_weight), won = settled & reached;
         annotations[best].taken |= won;
@@ -44,7 +44,7 @@ Settings take_best(const GreedyRules& rules, const Overlaps& edges, Row predicti
     }
 }
 
-// VOC's rule. Returns the settings that are settled, as a true positive or as neither.
+// VOC's rule. Returns the settings in which the prediction is a true positive or is ignored.
 Settings take_only_best(const GreedyRules& rules, const Overlaps& edges, Row prediction,
                         AnnotationState* annotations, Settings& tp, Row* matched_annotation) {
     Row best = -1;
@@ -70,26 +70,26 @@ double size_of(const Columns& columns, const Lanes& lanes, const Rows& rows, std
     return columns.area.data ? value_at(columns.area, row_at(rows, i)) : lanes.area[i];
 }
 
-class alignas(64) Claimer {
+class alignas(64) GreedyMatcher {
   public:
-    Claimer(const DataSet& data, const GreedyRules& rules, MatchFlags* match_flags,
-            Settings* counts)
+    GreedyMatcher(const DataSet& data, const GreedyRules& rules, MatchFlags* match_flags,
+                  Settings* counts)
         : data_(data), rules_(rules), out_(match_flags), counts_(counts) {}
 
     void process(const StagedRun& run) {
         const Rows &a_rows = run.annotation_rows, &p_rows = run.prediction_rows;
         run.annotation_stage->mark_crowds(data_.annotations, a_rows);
         const Lanes& annotations = run.annotation_stage->lanes();
-        AnnotationState* claimable = at_least(claimable_, a_rows.count);
+        AnnotationState* states = at_least(states_, a_rows.count);
         for (std::size_t a = 0; a < a_rows.count; ++a) {
             const bool is_crowd = annotations.crowd && annotations.crowd[a];
             const bool counts = !is_crowd && !is_filtered(annotations, a) &&
                                 !is_set(data_.annotations.ignore, row_at(a_rows, a));
             const double size = size_of(data_.annotations, annotations, a_rows, a);
-            claimable[a] = {counts ? rules_.sized_for(size) : 0, 0, is_crowd};
-            counts_[row_at(a_rows, a)] = claimable[a].counts;
+            states[a] = {counts ? rules_.sized_for(size) : 0, 0, is_crowd};
+            counts_[row_at(a_rows, a)] = states[a].counts;
         }
-        MatchFlags* match_flags = at_least(verdicts_, p_rows.count);
+        MatchFlags* match_flags = at_least(match_flags_, p_rows.count);
         for (std::size_t p = 0; p < p_rows.count; ++p) {
             const bool can_be_false = !is_set(data_.predictions.ignore, row_at(p_rows, p));
             const double size = size_of(data_.predictions, run.predictions, p_rows, p);
@@ -101,10 +101,10 @@ class alignas(64) Claimer {
             if (span.a_begin == span.a_end) continue;
             const Lanes predictions = slice(run.predictions, span.p_begin, span.p_end);
             edges_.find(predictions, slice(annotations, span.a_begin, span.a_end), rules_.floor);
-            std::size_t claimed = 0;
+            std::size_t visited = 0;
             for (const Row p : order_.with_edges(predictions, edges_)) {
-                if (++claimed % 256 == 0) checkpoint();
-                match_prediction(rules_, edges_, p, claimable + span.a_begin,
+                if (++visited % 256 == 0) checkpoint();
+                match_prediction(rules_, edges_, p, states + span.a_begin,
                                  match_flags[span.p_begin + p], nullptr);
             }
         }
@@ -118,8 +118,8 @@ class alignas(64) Claimer {
     Settings* counts_;
     Overlaps edges_;
     ScoreOrder order_;
-    Buffer<AnnotationState> claimable_;
-    Buffer<MatchFlags> verdicts_;
+    Buffer<AnnotationState> states_;
+    Buffer<MatchFlags> match_flags_;
 };
 
 class alignas(64) Ranker {
@@ -148,7 +148,7 @@ GreedyRules::GreedyRules(std::span<const double> min_iou, std::span<const double
                          std::span<const double> largest, bool best_only)
     : count(min_iou.size()), best_only(best_only) {
     if (count > 64 || smallest.size() != count || largest.size() != count) {
-        throw std::invalid_argument("expected at most 64 settings, each with a size range");
+        throw std::invalid_argument("expected at most 64 settings, each with an area range");
     }
     const auto add = [](std::vector<Interval>& intervals, double low, double high, Settings bit) {
         for (Interval& known : intervals) {
@@ -184,7 +184,7 @@ void match_prediction(const GreedyRules& rules, const Overlaps& edges, Row predi
                       AnnotationState* annotations, MatchFlags& flags, Row* matched_annotation) {
     Settings settled = 0;
     const std::size_t edge = edges.begin(prediction);
-    if (edges.end(prediction) == edge + 1 && !rules.best_only) {  // The usual case has no choice.
+    if (edges.end(prediction) == edge + 1 && !rules.best_only) {  // Usual case: one candidate.
         AnnotationState& only = annotations[edges.column(edge)];
         settled = rules.reached_by(edges.weight(edge)) & (only.is_crowd ? rules.all : ~only.taken);
         only.taken |= settled;
@@ -199,7 +199,7 @@ void match_prediction(const GreedyRules& rules, const Overlaps& edges, Row predi
             take_best(rules, edges, prediction, annotations, rules.all, matched_annotation,
                       [](const AnnotationState& a) { return a.counts & ~a.taken; });
     }
-    // A crowd absorbs any number of predictions, and another ignored annotation one.
+    // A crowd can match any number of predictions; any other ignored annotation can match only one.
     const auto absorbs = [&](const AnnotationState& a) {
         return a.is_crowd ? rules.all : rules.best_only ? 0 : ~a.counts & ~a.taken;
     };
@@ -211,7 +211,7 @@ void match_prediction(const GreedyRules& rules, const Overlaps& edges, Row predi
 void match_greedily(const DataSet& data, const GreedyRules& rules, MatchFlags* match_flags,
                     Settings* counts) {
     if (!(rules.floor > 0)) throw std::invalid_argument("thresholds must be positive");
-    process_runs<Claimer>(data, rules, match_flags, counts);
+    process_runs<GreedyMatcher>(data, rules, match_flags, counts);
 }
 
 void rank_in_frames(const DataSet& data, Row* ranks) {

@@ -1,5 +1,5 @@
-// Greedy matching as the COCO, LVIS and VOC protocols define it. Up to 64 settings of IoU threshold
-// and size range are matched at once, a bit for each.
+// Greedy matching as the COCO, LVIS and VOC protocols define it. A setting is one IoU threshold
+// with one area range. Up to 64 settings are matched at once, with one bit per setting.
 #pragma once
 
 #include "matching/driver.hpp"
@@ -9,14 +9,15 @@ namespace boxeval {
 
 using Settings = std::uint64_t;
 
-// The settings in which a prediction is a true and a false positive. In the rest it is neither.
+// The settings in which a prediction is a true positive, and those in which it is a false positive.
+// In all other settings it is ignored.
 struct MatchFlags {
     Settings tp, fp;
 };
 
 class GreedyRules {
   public:
-    // Setting s has the threshold min_iou[s] and the size range [smallest[s], largest[s]].
+    // Setting s has the threshold min_iou[s] and the area range [smallest[s], largest[s]].
     GreedyRules(std::span<const double> min_iou, std::span<const double> smallest,
                 std::span<const double> largest, bool best_only);
 
@@ -26,7 +27,7 @@ class GreedyRules {
     std::size_t count;
     Settings all = 0;
     double floor = 1;
-    bool best_only;  // VOC: a prediction may claim only its best annotation, taken or not.
+    bool best_only;  // VOC: a prediction can match only its best annotation, even if it is taken.
 
   private:
     struct Interval {
@@ -36,23 +37,23 @@ class GreedyRules {
     std::vector<Interval> thresholds_, ranges_;
 };
 
-// An annotation's part in the claims on it.
+// An annotation's state during greedy matching.
 struct AnnotationState {
-    Settings counts;  // Where it is a miss if nobody claims it.
+    Settings counts;  // The settings in which it is a false negative if unmatched.
     Settings taken;
     bool is_crowd;
 };
 
-// Lets one prediction claim, and revises its verdict. `matched_annotation`, unless null, gets the
-// annotation that it claimed in each setting; the others are left alone.
+// Matches one prediction and updates its flags. Unless `matched_annotation` is null, it receives
+// the matched annotation per setting; entries for settings without a match are left unchanged.
 void match_prediction(const GreedyRules& rules, const Overlaps& edges, Row prediction,
                       AnnotationState* annotations, MatchFlags& flags, Row* matched_annotation);
 
-// Writes each prediction's verdict, and for each annotation the settings in which it counts.
+// Writes each prediction's match flags, and for each annotation the settings in which it counts.
 void match_greedily(const DataSet& data, const GreedyRules& rules, MatchFlags* match_flags,
                     Settings* counts);
 
-// Writes each prediction's place by score within its frame and label, from 0.
+// Writes each prediction's rank by score within its frame and label, starting at 0.
 void rank_in_frames(const DataSet& data, Row* ranks);
 
 }  // namespace boxeval

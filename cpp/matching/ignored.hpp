@@ -1,14 +1,15 @@
+// Finds the predictions that are ignored when they stay unmatched.
 #pragma once
 
 #include "matching/driver.hpp"
 
 namespace boxeval {
 
-// Deals with annotations flagged `ignore` or `crowd` under the three rules.
+// Handles annotations flagged `ignore` or `crowd` under the hungarian, gated and greedy rules.
 class IgnoredPredictions {
   public:
-    // Withdraws the run's flagged annotations and returns their number. Then `excused()` marks the
-    // predictions that are no false positives when left over; it is null if none can be.
+    // Filters out the run's flagged annotations and returns their number. Afterwards `ignored()`
+    // marks the predictions that are not false positives if unmatched; null means there are none.
     std::size_t apply(const DataSet& data, const StagedRun& run, double min_iou);
 
     const std::uint8_t* ignored() const { return any_ ? ignored_.data() : nullptr; }

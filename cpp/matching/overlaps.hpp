@@ -10,7 +10,7 @@ namespace boxeval {
 
 // A frame in which more pairs than this overlap, or nearly do, is refused.
 constexpr std::size_t most_overlapping_pairs = 100'000'000;
-// The floor that admits every pair that overlaps at all.
+// The `floor` that accepts every pair with any overlap.
 constexpr double any_overlap = std::numeric_limits<double>::min();
 
 // Whether an index is quicker than trying every pair.
@@ -20,22 +20,22 @@ inline bool is_large_frame(std::size_t rows, std::size_t columns) {
 
 class Overlaps {
   public:
-    // Finds the pairs of one label whose weight is at least `floor`, which must be positive. The
-    // weight is the IoU, or for a crowd column the share of the row that it covers.
+    // Finds the same-label pairs whose weight is at least `floor`, which must be positive. The
+    // weight is the IoU or, for a crowd column, the fraction of the row's box that it covers.
     void find(const Lanes& rows, const Lanes& columns, double floor) {
         plan(rows, columns, floor);
         collect(rows, columns, floor);
     }
 
-    // The two halves of `find`. `plan` says whether the frame is large and most of its pairs
-    // overlap, in which case the caller may do better with whole rows.
+    // The two steps of `find`. `plan` returns true if the frame is large and many of its pairs
+    // overlap. A dense method may then be faster.
     bool plan(const Lanes& rows, const Lanes& columns, double floor);
     void collect(const Lanes& rows, const Lanes& columns, double floor);
 
-    // Takes the weights of a row-major matrix instead. Here `floor` may be anything.
+    // Reads the weights from a row-major matrix instead. Here `floor` may have any value.
     void assign(const double* matrix, std::size_t rows, std::size_t columns, double floor);
 
-    // For each row that has edges, the first of the greatest weight.
+    // Returns the heaviest edge of each row that has edges. The first wins a tie.
     const std::uint32_t* heaviest(std::size_t rows);
 
     std::size_t begin(std::size_t row) const { return starts_[row]; }

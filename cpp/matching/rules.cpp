@@ -5,8 +5,8 @@
 namespace boxeval {
 namespace {
 
-// Greedy's step: the edge to the free annotation of highest IoU, the last of equals; or -1.
-// `iou` is 0 for the annotations that are free.
+// Returns the edge to the unmatched annotation with the highest IoU, or -1. The last annotation
+// wins a tie. `iou` is 0 for unmatched annotations.
 std::ptrdiff_t best_free_edge(const Overlaps& edges, Row prediction, const double* iou) {
     std::ptrdiff_t best = -1;
     double best_weight = 0;
@@ -23,22 +23,23 @@ std::ptrdiff_t best_free_edge(const Overlaps& edges, Row prediction, const doubl
 
 }  // namespace
 
-// Where every annotation has a different favourite, that is the answer under each rule, and the
-// very one that `match_frame` would give. So only the other frames go to a solver.
+// If no two annotations of a frame have the same best prediction, those pairs are exactly what
+// `match_frame` would find, under every rule. So only the other frames go to a solver.
 void Matcher::match(const FrameRun& run, const Rule& rule) {
-    const std::size_t annotations = run.annotations.size, nobody = run.predictions.size;
+    const std::size_t annotations = run.annotations.size, no_match = run.predictions.size;
     std::int64_t* prediction = at_least(prediction_, annotations + lane_padding);
     double* iou = at_least(iou_, annotations + lane_padding);
-    if (run.frames == 1 && is_large_frame(annotations, nobody)) return match_frame(run, 0, rule);
-    kernels().favourites(run, rule.floor(), rule.kind == RuleKind::greedy, prediction, iou);
+    if (run.frames == 1 && is_large_frame(annotations, no_match)) return match_frame(run, 0, rule);
+    kernels().best_predictions(run, rule.floor(), rule.kind == RuleKind::greedy, prediction, iou);
 
-    Row* claimant = at_least(claimant_, nobody + 1);
+    Row* chosen_by = at_least(chosen_by_, no_match + 1);
     Row* clashes = at_least(clashes_, annotations + 1);
-    for (std::size_t a = 0; a < annotations; ++a) claimant[prediction[a]] = Row(a);
+    for (std::size_t a = 0; a < annotations; ++a) chosen_by[prediction[a]] = Row(a);
     std::size_t clash_count = 0;
     for (std::size_t a = 0; a < annotations; ++a) {
         clashes[clash_count] = Row(a);
-        clash_count += (claimant[prediction[a]] != Row(a)) & (std::size_t(prediction[a]) != nobody);
+        clash_count +=
+            (chosen_by[prediction[a]] != Row(a)) & (std::size_t(prediction[a]) != no_match);
     }
     for (std::size_t k = 0, frame = 0, solved = 0; k < clash_count; ++k) {
         if (std::size_t(clashes[k]) < solved) continue;
@@ -89,7 +90,7 @@ void Matcher::take_greedily(const Frame& frame, double floor) {
     }
 }
 
-// One prediction's edges at a time, so that they stay in cache.
+// Finds the edges of one prediction at a time, so that they stay in cache.
 void Matcher::take_greedily_dense(const Frame& frame, double floor) {
     Lanes unlabelled = frame.predictions;
     unlabelled.label = nullptr;
@@ -107,7 +108,7 @@ void Matcher::take_greedily_dense(const Frame& frame, double floor) {
 }
 
 void Matcher::assign_dense(const Frame& frame, double floor) {
-    // The solver wants no more rows than columns, and would otherwise copy the matrix.
+    // The solver would copy a matrix that has more rows than columns, so it is built transposed.
     const bool tall = frame.annotations.size > frame.predictions.size;
     const Lanes& rows = tall ? frame.predictions : frame.annotations;
     const Lanes& columns = tall ? frame.annotations : frame.predictions;

@@ -1,4 +1,4 @@
-// The three matching rules, on staged boxes.
+// The hungarian, gated and greedy matching rules, on staged boxes.
 #pragma once
 
 #include "matching/dense_solver.hpp"
@@ -9,14 +9,14 @@ namespace boxeval {
 
 enum class RuleKind { hungarian, gated, greedy };
 
-// As in COCO, so that rounding cannot reject identical boxes.
+// Caps the threshold just below 1, as COCO does, so that rounding cannot reject identical boxes.
 inline double reachable(double min_iou) { return std::min(min_iou, 1 - 1e-10); }
 
 struct Rule {
     RuleKind kind;
     double min_iou;
 
-    // The least IoU with which a pair takes part.
+    // The lowest IoU at which a pair is a candidate for matching.
     double floor() const {
         return kind == RuleKind::hungarian ? std::min(any_overlap, min_iou) : min_iou;
     }
@@ -26,7 +26,7 @@ class Matcher {
   public:
     void match(const FrameRun& run, const Rule& rule);
 
-    // For each annotation of the run. It is matched if its IoU is at least the rule's `min_iou`.
+    // One value per annotation of the run. It is matched if its IoU reaches the rule's `min_iou`.
     const std::int64_t* prediction() const { return prediction_.data(); }
     const double* iou() const { return iou_.data(); }
 
@@ -45,7 +45,7 @@ class Matcher {
 
     Buffer<std::int64_t> prediction_;
     Buffer<double> iou_, matrix_;
-    Buffer<Row> claimant_, clashes_;
+    Buffer<Row> chosen_by_, clashes_;
     Overlaps edges_;
     ScoreOrder order_;
     SparseSolver sparse_;

@@ -1,3 +1,4 @@
+// Ranks the predictions of one frame by score.
 #pragma once
 
 #include <span>
@@ -6,13 +7,13 @@
 
 namespace boxeval {
 
-// Orders a frame's predictions by falling score, equal scores in input order.
+// Orders a frame's predictions by descending score. Equal scores keep their input order.
 class ScoreOrder {
   public:
-    // The positions of the predictions that have an edge.
+    // Returns the indices of the predictions that have an edge, in score order.
     std::span<const Row> with_edges(const Lanes& predictions, const Overlaps& edges);
 
-    // Each prediction's place among those of its label, from 0.
+    // Returns each prediction's rank within its label, starting at 0.
     const std::int64_t* ranks(const Lanes& predictions);
 
   private:

@@ -49,8 +49,8 @@ Row& FrameKeySet::slot_of(const Key& wanted) {
 Row FrameKeySet::find(Row sequence, std::int64_t frame) {
     const Key wanted{sequence, frame};
     if (rising_ > 0 && wanted <= key(rising_ - 1)) {
-        const std::size_t place = bisect(rising_, [&](std::size_t i) { return key(i) < wanted; });
-        if (key(place) == wanted) return Row(place);
+        const std::size_t index = bisect(rising_, [&](std::size_t i) { return key(i) < wanted; });
+        if (key(index) == wanted) return Row(index);
     }
     if (rising_ == size()) return -1;
     const std::size_t others = size() - rising_;

@@ -1,4 +1,4 @@
-// Recognises a frame that a stream has met before.
+// Detects frames that a stream has already seen.
 #pragma once
 
 #include <span>
@@ -11,30 +11,30 @@ namespace boxeval {
 void fingerprint_frames(const Columns& annotations, const Row* frame_of,
                         std::span<std::uint32_t> digests);
 
-// The frames' keys and digests in order of arrival.
+// The keys and digests of the seen frames, in order of arrival.
 class FrameKeySet {
   public:
     std::size_t size() const { return frames.size(); }
 
-    // -1 for a new frame.
+    // Returns the frame's index, or -1 for a new frame.
     Row find(Row sequence, std::int64_t frame);
     // The frame must be new.
     void add(Row sequence, std::int64_t frame, std::uint32_t digest);
 
-    Buffer<Row> sequences;  // May end early; the rest are 0.
+    Buffer<Row> sequences;  // May be shorter than `frames`; the missing values are 0.
     Buffer<std::int64_t> frames;
     Buffer<std::uint32_t> digests;
 
   private:
     using Key = std::pair<Row, std::int64_t>;
 
-    Key key(std::size_t place) const {
-        return {place < sequences.size() ? sequences[place] : 0, frames[place]};
+    Key key(std::size_t index) const {
+        return {index < sequences.size() ? sequences[index] : 0, frames[index]};
     }
     Row& slot_of(const Key& wanted);
 
-    // Video arrives in rising order and needs no table, so one is built only when that order
-    // breaks.
+    // Video frames arrive in ascending order, where binary search is enough. The hash table is
+    // built only for the frames after that order breaks.
     std::size_t rising_ = 0, hashed_ = 0;
     Buffer<Row> slots_;
 };

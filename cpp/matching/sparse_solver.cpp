@@ -22,7 +22,7 @@ void SparseSolver::reset(std::size_t rows, std::size_t columns) {
 SparseSolver::Step SparseSolver::search(const Overlaps& edges, Row row, double gain) {
     Step last{row, -1, 0};
     double shortest = gain;
-    double given_up = gain;  // The path's length if `row` ends up with nothing.
+    double given_up = gain;  // The path's length if `row` ends up unmatched.
     std::size_t open = 0, closed = 0;
     while (true) {
         for (std::size_t edge = edges.begin(row); edge < edges.end(row); ++edge) {

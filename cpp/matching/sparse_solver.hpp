@@ -12,7 +12,7 @@ namespace boxeval {
 
 class SparseSolver {
   public:
-    // A row whose partner changed. A weight of 0 means none.
+    // A row whose match changed. A weight of 0 means unmatched.
     struct Change {
         Row row;
         double before, after;
@@ -50,7 +50,8 @@ class SparseSolver {
         }
     }
 
-    // `add_row`'s result for a row whose heaviest edge leads to a free column; else false.
+    // A shortcut for `add_row`. Returns false and changes nothing if the row's heaviest edge leads
+    // to a column that is taken.
     bool take_if_free(const Overlaps& edges, Row row, std::size_t heaviest) {
         if (heaviest == edges.end(row)) return true;
         Column& column = columns_[edges.column(heaviest)];
@@ -60,7 +61,7 @@ class SparseSolver {
         return true;
     }
 
-    // -1 and 0 for an unmatched row.
+    // These return -1 and 0 for an unmatched row.
     Row column_of(std::size_t row) const { return pairs_[row].column; }
     double weight_of(std::size_t row) const { return pairs_[row].weight; }
 
@@ -73,7 +74,7 @@ class SparseSolver {
         Row column;
         double weight;
     };
-    // A row takes a column, or with -1 gives up the one it has.
+    // Matches a row to a column. Column -1 leaves the row unmatched.
     struct Step {
         Row row, column;
         double weight;
@@ -83,7 +84,7 @@ class SparseSolver {
         double distance;
     };
 
-    // Updates the prices, and gives the last step of the best path.
+    // Updates the prices, and returns the last step of the best path.
     Step search(const Overlaps& edges, Row row, double gain);
 
     Buffer<Column> columns_;

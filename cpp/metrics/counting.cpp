@@ -1,6 +1,7 @@
 #include "metrics/counting.hpp"
 
 #include <numeric>
+#include <optional>
 
 #include "matching/ignored.hpp"
 
@@ -9,16 +10,19 @@ namespace {
 
 class alignas(64) Counter {
   public:
-    Counter(const DataSet& data, const Rule& rule, Row* matched_annotation)
-        : data_(data), rule_(rule), matched_annotation_(matched_annotation) {}
+    Counter(const DataSet& data, const Rule& rule, Row* matched_annotation, Step* steps)
+        : data_(data), rule_(rule), matched_annotation_(matched_annotation) {
+        if (steps) stepper_.emplace(rule, steps);
+    }
 
     void process(const StagedRun& run) {
         const std::size_t flagged = ignored_predictions_.apply(data_, run, rule_.min_iou);
         matcher_.match(run, rule_);
+        if (stepper_) stepper_->write_steps(run, ignored_predictions_.ignored(), matcher_);
 
         const std::size_t count = run.predictions.size;
-        Row* matched_annotation =
-            at_least(run_matches_, count + 1);  // The last takes the rejected pairs.
+        // The extra slot absorbs rejected pairs.
+        Row* matched_annotation = at_least(run_matches_, count + 1);
         std::fill_n(matched_annotation, count, false_positive);
         if (const std::uint8_t* ignored = ignored_predictions_.ignored()) {
             for (std::size_t p = 0; p < count; ++p)
@@ -44,10 +48,10 @@ class alignas(64) Counter {
         const std::size_t tp = kernels().add_ious(iou, annotation_rows.count, min_iou, totals.iou);
         totals.tp += tp;
         totals.fn += annotation_rows.count - flagged - tp;
-        const bool all_are_judged = !ignored_predictions_.ignored() && !data_.predictions.filtered;
-        totals.fp += all_are_judged ? count - tp
-                                    : std::count(matched_annotation, matched_annotation + count,
-                                                 false_positive);
+        const bool all_are_counted = !ignored_predictions_.ignored() && !data_.predictions.filtered;
+        totals.fp += all_are_counted ? count - tp
+                                     : std::count(matched_annotation, matched_annotation + count,
+                                                  false_positive);
         scatter(matched_annotation, run.prediction_rows, matched_annotation_);
     }
 
@@ -59,14 +63,15 @@ class alignas(64) Counter {
     Row* matched_annotation_;
     IgnoredPredictions ignored_predictions_;
     Matcher matcher_;
+    std::optional<Stepper> stepper_;
     Buffer<Row> run_matches_;
 };
 
 }  // namespace
 
-Totals match_frames(const DataSet& data, const Rule& rule, Row* matched_annotation) {
+Totals match_frames(const DataSet& data, const Rule& rule, Row* matched_annotation, Step* steps) {
     Totals totals;
-    for (const Counter& counter : process_runs<Counter>(data, rule, matched_annotation)) {
+    for (const Counter& counter : process_runs<Counter>(data, rule, matched_annotation, steps)) {
         totals.tp += counter.totals.tp;
         totals.fp += counter.totals.fp;
         totals.fn += counter.totals.fn;
@@ -78,7 +83,7 @@ Totals match_frames(const DataSet& data, const Rule& rule, Row* matched_annotati
 
 void matched_ious(const Columns& annotations, const Columns& predictions,
                   const Row* matched_annotation, double* ious, int threads) {
-    Pieces{predictions.size, 1 << 16}.for_each(
+    Chunks{predictions.size, 1 << 16}.for_each(
         threads, [&](auto, std::size_t begin, std::size_t end) {
             constexpr std::size_t step = 128;
             Stage a_stage, p_stage;

@@ -3,10 +3,11 @@
 
 #include "matching/driver.hpp"
 #include "matching/rules.hpp"
+#include "metrics/curves.hpp"
 
 namespace boxeval {
 
-// A prediction's partner is its annotation's row, or one of these.
+// A prediction's `matched_annotation` is an annotation's row, or one of these codes.
 constexpr Row false_positive = -1, ignored_prediction = -2, filtered_prediction = -3;
 
 struct Totals {
@@ -14,19 +15,20 @@ struct Totals {
     IouSum iou;
 };
 
-// Writes each prediction's partner.
-Totals match_frames(const DataSet& data, const Rule& rule, Row* matched_annotation);
+// Writes each prediction's matched annotation and, unless `steps` is null, its step on the curve.
+Totals match_frames(const DataSet& data, const Rule& rule, Row* matched_annotation, Step* steps);
 
 // Adds one to `counts[group[row]]` for each row that `counts_row` accepts.
 template <class Predicate>
-void tally(std::span<const Row> group, std::span<std::int64_t> counts, Predicate counts_row) {
+void count_by_group(std::span<const Row> group, std::span<std::int64_t> counts,
+                    Predicate counts_row) {
     for (std::size_t row = 0; row < group.size(); ++row) {
-        const auto place = std::size_t(group[row]);
-        if (place < counts.size()) counts[place] += counts_row(row);
+        const auto index = std::size_t(group[row]);
+        if (index < counts.size()) counts[index] += counts_row(row);
     }
 }
 
-// Writes each prediction's IoU with its partner, or 0.
+// Writes each prediction's IoU with its matched annotation, or 0 if it has none.
 void matched_ious(const Columns& annotations, const Columns& predictions,
                   const Row* matched_annotation, double* ious, int threads);
 

@@ -10,7 +10,7 @@ namespace {
 
 using Word = std::uint64_t;
 
-// Afterwards, bit j of word i is what bit i of word j was; for two matrices side by side.
+// Transposes two 64 x 64 bit matrices, `tp` and `fp`: bit i of word j moves to bit j of word i.
 void transpose_bits(MatchFlags (&rows)[64]) {
     using Pair = Word __attribute__((vector_size(16)));
     Pair words[64];
@@ -29,7 +29,7 @@ void transpose_bits(MatchFlags (&rows)[64]) {
     for (std::size_t i = 0; i < 64; ++i) rows[i] = {words[i][0], words[i][1]};
 }
 
-// One class's ranked predictions as bit maps: a pair for each setting, and one for each cap.
+// One class's ranked predictions as bit maps: a TP and an FP map per setting, and one map per cap.
 struct alignas(64) BitMaps {
     std::size_t words = 0;
     Buffer<MatchFlags> by_setting;
@@ -55,26 +55,26 @@ void map_bits(std::span<const Row> rows, const PrecisionQuery& query,
     const std::size_t words = maps.words = (rows.size() + 63) / 64;
     MatchFlags* by_setting = at_least(maps.by_setting, words * query.settings);
     Word* under_cap = at_least(maps.under_cap, words * caps.size());
-    Pieces{words, 512}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
+    Chunks{words, 512}.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
         for (std::size_t word = begin; word < end; ++word) {
             const std::size_t first = 64 * word,
                               length = std::min<std::size_t>(64, rows.size() - first);
-            MatchFlags block[64];
+            MatchFlags chunk[64];
             Row ranks[64] = {};
-            std::fill(block + length, block + 64, MatchFlags{0, 0});
+            std::fill(chunk + length, chunk + 64, MatchFlags{0, 0});
             std::fill(ranks + length, ranks + 64, std::numeric_limits<Row>::max());
             for (std::size_t i = 0; i < length; ++i) {
                 const Row row = rows[first + i],
                           later = rows[std::min(first + i + fetch_ahead, rows.size() - 1)];
                 __builtin_prefetch(&query.match_flags[later]);
-                block[i] = query.match_flags[row];
+                chunk[i] = query.match_flags[row];
                 if (!query.rank) continue;
                 __builtin_prefetch(query.rank + later);
                 ranks[i] = query.rank[row];
             }
-            transpose_bits(block);
+            transpose_bits(chunk);
             for (std::size_t s = 0; s < query.settings; ++s)
-                by_setting[s * words + word] = block[s];
+                by_setting[s * words + word] = chunk[s];
             for (std::size_t c = 0; c < caps.size(); ++c)
                 under_cap[c * words + word] = ranks_below(ranks, caps[c]);
         }
@@ -82,7 +82,7 @@ void map_bits(std::span<const Row> rows, const PrecisionQuery& query,
 }
 
 // One class's predictions under one setting and cap.
-struct Stretch {
+struct ClassBits {
     const MatchFlags* match_flags;
     const Word* members;
     std::size_t words;
@@ -95,7 +95,7 @@ struct Stretch {
     }
 };
 
-// The fewest true positives whose recall, as floating point computes it, reaches `recall`.
+// Returns the fewest true positives whose recall, computed in floating point, reaches `recall`.
 std::int64_t needed_for(double recall, std::int64_t annotations) {
     const auto total = double(annotations);
     auto needed = std::int64_t(std::min(std::max(0.0, recall), 2.0) * total);
@@ -104,31 +104,32 @@ std::int64_t needed_for(double recall, std::int64_t annotations) {
     return needed;
 }
 
-// Only a true positive can raise precision, so the envelope is taken over those, from the last.
-// `needed` rises. `position` gets the ranked place at which each recall is reached, or -1.
-void sample(const Stretch& stretch, std::span<const std::int64_t> needed, double* precision,
+// Only a true positive can raise precision, so the envelope visits only those, from last to first.
+// `needed` must be ascending. `position` receives the rank at which each recall is reached, or -1.
+void sample(const ClassBits& class_bits, std::span<const std::int64_t> needed, double* precision,
             std::int64_t* position) {
-    // pycocotools adds this to the divisor. It shows only where that is 1.
+    // pycocotools adds this to the divisor. It changes the result only when the divisor is 1.
     constexpr double epsilon = std::numeric_limits<double>::epsilon();
-    std::int64_t tp = stretch.count(&MatchFlags::tp), fp = stretch.count(&MatchFlags::fp),
+    std::int64_t tp = class_bits.count(&MatchFlags::tp), fp = class_bits.count(&MatchFlags::fp),
                  first = -1;
     std::size_t open = needed.size();
     for (; open > 0 && needed[open - 1] > tp; --open)
         precision[open - 1] = 0, position[open - 1] = -1;
     double best = 0;
-    for (std::size_t word = stretch.words; word-- > 0;) {
-        const Word members = stretch.members[word], misses = stretch.match_flags[word].fp & members;
-        Word hits = stretch.match_flags[word].tp & members;
+    for (std::size_t word = class_bits.words; word-- > 0;) {
+        const Word members = class_bits.members[word],
+                   fp_bits = class_bits.match_flags[word].fp & members;
+        Word tp_bits = class_bits.match_flags[word].tp & members;
         if (members) first = std::int64_t(64 * word) + std::countr_zero(members);
-        fp -= std::popcount(misses);
-        const std::int64_t before = tp - std::popcount(hits);
+        fp -= std::popcount(fp_bits);
+        const std::int64_t before = tp - std::popcount(tp_bits);
         const bool no_sample_here = open == 0 || needed[open - 1] <= before;
-        if (no_sample_here && double(tp) < best * double(tp + fp) * (1 - 1e-12)) hits = 0;
-        for (; hits; --tp) {
-            const int bit = 63 - std::countl_zero(hits);
-            hits ^= Word{1} << bit;
-            const std::int64_t judged = tp + fp + std::popcount(misses & ((Word{1} << bit) - 1));
-            best = std::max(best, double(tp) / (double(judged) + epsilon));
+        if (no_sample_here && double(tp) < best * double(tp + fp) * (1 - 1e-12)) tp_bits = 0;
+        for (; tp_bits; --tp) {
+            const int bit = 63 - std::countl_zero(tp_bits);
+            tp_bits ^= Word{1} << bit;
+            const std::int64_t counted = tp + fp + std::popcount(fp_bits & ((Word{1} << bit) - 1));
+            best = std::max(best, double(tp) / (double(counted) + epsilon));
             for (; open > 0 && needed[open - 1] == tp; --open) {
                 precision[open - 1] = best, position[open - 1] = std::int64_t(64 * word) + bit;
             }
@@ -138,29 +139,29 @@ void sample(const Stretch& stretch, std::span<const std::int64_t> needed, double
     for (; open > 0; --open) precision[open - 1] = best, position[open - 1] = first;
 }
 
-// Fills the tables' entries for the class at `place` in `query.classes`.
+// Fills the tables' entries for the class at `index` in `query.classes`.
 void sample_class(const Ranking& ranking, const PrecisionQuery& query,
                   const PrecisionTables& tables, std::span<const std::int64_t> caps,
-                  std::size_t place, BitMaps& maps, int threads) {
-    const std::size_t k = query.classes[place], recalls = query.recalls.size();
+                  std::size_t index, BitMaps& maps, int threads) {
+    const std::size_t k = query.classes[index], recalls = query.recalls.size();
     const std::span<const Row> rows(ranking.rows.data() + ranking.starts[k],
                                     ranking.rows.data() + ranking.starts[k + 1]);
     map_bits(rows, query, caps, maps, threads);
 
-    const Pieces tasks{query.settings, threads == 1 ? query.settings + 1 : 1};
+    const Chunks tasks{query.settings, threads == 1 ? query.settings + 1 : 1};
     tasks.for_each(threads, [&](auto, std::size_t begin, std::size_t end) {
         std::vector<std::int64_t> needed(recalls), position(recalls);
         std::int64_t needed_of = 0;
         for (std::size_t s = begin; s < end; ++s) {
-            const std::size_t cell = place * query.settings + s;
-            const auto stretch = [&](std::int64_t cap) {
+            const std::size_t cell = index * query.settings + s;
+            const auto class_bits = [&](std::int64_t cap) {
                 const std::size_t c = std::ranges::find(caps, cap) - caps.begin();
-                return Stretch{maps.by_setting.data() + s * maps.words,
-                               maps.under_cap.data() + c * maps.words, maps.words};
+                return ClassBits{maps.by_setting.data() + s * maps.words,
+                                 maps.under_cap.data() + c * maps.words, maps.words};
             };
             for (std::size_t c = 0; c < query.caps.size(); ++c) {
                 tables.tp[cell * query.caps.size() + c] =
-                    stretch(query.caps[c]).count(&MatchFlags::tp);
+                    class_bits(query.caps[c]).count(&MatchFlags::tp);
             }
             const std::int64_t annotations = query.annotations[cell];
             if (annotations > 0 && annotations != std::exchange(needed_of, annotations)) {
@@ -174,7 +175,7 @@ void sample_class(const Ranking& ranking, const PrecisionQuery& query,
                     if (tables.score) std::fill_n(tables.score + first, recalls, -1.0);
                     continue;
                 }
-                sample(stretch(query.sampled_caps[c]), needed, tables.precision + first,
+                sample(class_bits(query.sampled_caps[c]), needed, tables.precision + first,
                        position.data());
                 for (std::size_t r = 0; tables.score && r < recalls; ++r) {
                     tables.score[first + r] =
@@ -199,8 +200,8 @@ Ranking rank_by_class(const Reals& score, const Row* class_of, const Row* order,
 void count_annotations(std::span<const Settings> counts, const Row* class_of, std::size_t classes,
                        std::size_t settings, std::int64_t* totals) {
     std::fill_n(totals, classes * settings, 0);
-    // Settings come in runs, a size range each, so only the ends of runs are marked and then
-    // summed.
+    // Consecutive settings share an area range, so their bits are usually equal. Only the changes
+    // between bits are counted, and a prefix sum then restores the totals.
     const Settings used = settings < 64 ? (Settings{1} << settings) - 1 : ~Settings{0};
     for (std::size_t i = 0; i < counts.size(); ++i) {
         const auto k = std::size_t(class_of[i]);
@@ -228,19 +229,19 @@ void sample_precision(const Ranking& ranking, const PrecisionQuery& query,
     const int workers = is_small ? 1 : worker_count(classes * query.settings, threads);
     std::vector<BitMaps> maps(workers);
 
-    // A class too large to be one worker's task is shared between them all.
-    std::vector<std::size_t> lesser;
-    for (std::size_t place = 0; place < classes; ++place) {
-        const std::size_t k = query.classes[place],
+    // A class that is too large for one worker is shared among all workers.
+    std::vector<std::size_t> small_classes;
+    for (std::size_t index = 0; index < classes; ++index) {
+        const std::size_t k = query.classes[index],
                           size = ranking.starts[k + 1] - ranking.starts[k];
         if (size > 65536 && 2 * size * workers > ranking.rows.size()) {
-            sample_class(ranking, query, tables, caps, place, maps[0], workers);
+            sample_class(ranking, query, tables, caps, index, maps[0], workers);
         } else {
-            lesser.push_back(place);
+            small_classes.push_back(index);
         }
     }
-    parallel_for(lesser.size(), workers, [&](std::size_t task, int worker) {
-        sample_class(ranking, query, tables, caps, lesser[task], maps[worker], 1);
+    parallel_for(small_classes.size(), workers, [&](std::size_t task, int worker) {
+        sample_class(ranking, query, tables, caps, small_classes[task], maps[worker], 1);
     });
 }
 

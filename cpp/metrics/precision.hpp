@@ -1,15 +1,15 @@
-// From verdicts to precision at fixed recalls, without a settings x predictions array of numbers.
+// Computes precision at fixed recalls from match flags, without a settings x predictions array.
 #pragma once
 
 #include "matching/greedy.hpp"
 
 namespace boxeval {
 
-// Predictions by class and then falling score. Class k has rows[starts[k]] to rows[starts[k + 1]].
+// Predictions by class, then by descending score. Class k is at [starts[k], starts[k + 1]).
 struct Ranking {
     Buffer<Row> rows;
     Buffer<Row> starts;
-    std::size_t of_rows;  // How many there were to choose from.
+    std::size_t of_rows;  // The number of input rows, including those left out.
 };
 
 // Ties keep the order of `order`, or of the rows if that is null. Class -1 is left out.
@@ -23,17 +23,17 @@ void count_annotations(std::span<const Settings> counts, const Row* class_of, st
 struct PrecisionQuery {
     std::span<const MatchFlags> match_flags;
     Reals score;
-    const Row* rank;  // Within the frame; null if nothing is capped.
+    const Row* rank;  // Rank within the frame; null if nothing is capped.
     std::size_t settings;
-    std::span<const std::int64_t> classes;       // Those to work on.
-    const std::int64_t* annotations;             // By those classes and setting.
-    std::span<const std::int64_t> caps;          // True positives are counted under each.
-    std::span<const std::int64_t> sampled_caps;  // Precision is sampled under each.
+    std::span<const std::int64_t> classes;       // The classes to compute.
+    const std::int64_t* annotations;             // Counts per listed class and setting.
+    std::span<const std::int64_t> caps;          // True positives are counted per cap.
+    std::span<const std::int64_t> sampled_caps;  // Precision is sampled per cap.
     std::span<const double> recalls;
 };
 
-// Arrays by class, setting and cap; the last two also by recall. `score` may be null. Where no
-// annotation counts, precision and score are -1.
+// Arrays indexed by class, setting and cap; `precision` and `score` also by recall. `score` may be
+// null. Where no annotation counts, precision and score are -1.
 struct PrecisionTables {
     std::int64_t* tp;
     double* precision;

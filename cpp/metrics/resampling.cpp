@@ -8,8 +8,8 @@ namespace {
 Grouping rows_by_class(std::span<const Row> class_of, std::size_t classes) {
     Grouping rows;
     rows.starts.assign(classes + 2, 0);
-    for (const Row place : class_of)
-        if (std::size_t(place) < classes) ++rows.starts[place + 2];
+    for (const Row class_index : class_of)
+        if (std::size_t(class_index) < classes) ++rows.starts[class_index + 2];
     std::partial_sum(rows.starts.begin(), rows.starts.end(), rows.starts.begin());
     rows.order.resize(rows.size());
     for (std::size_t row = 0; row < class_of.size(); ++row)
@@ -18,7 +18,7 @@ Grouping rows_by_class(std::span<const Row> class_of, std::size_t classes) {
     return rows;
 }
 
-// The number of levels above `score`, found without branches.
+// Returns the number of levels above `score`, without branches.
 std::size_t levels_above(std::span<const double> levels, double score) {
     std::size_t first = 0;
     for (std::size_t left = levels.size(); left > 1; left -= left / 2)
@@ -66,7 +66,7 @@ class ClassResampler {
         }
     }
 
-    // The area under the precision envelope, with recall counted in true positives.
+    // Computes the area under the precision envelope, with recall counted in true positives.
     void find_areas(const Rows& predictions, std::span<const double> levels) {
         const std::size_t units = job_.units, resamples = job_.resamples;
         counts_.assign(2 * (levels.size() + 1) * units, 0);  // The last level is below the curve.
@@ -78,7 +78,7 @@ class ClassResampler {
             cell[units] += job_.steps[row].fp;
         }
 
-        // Row k has the running TP and then FP of every resample, before level k.
+        // Row k holds the cumulative TP of every resample before level k, followed by the FP.
         running_.assign(2 * (levels.size() + 1) * resamples, 0);
         for (std::size_t line = 0; line < 2 * levels.size(); ++line) {
             float* next = &running_[(line + 2) * resamples];
@@ -109,18 +109,18 @@ void resample_mean_ap(const Resampling& job, double* mean_ap) {
     const Grouping annotations = rows_by_class(job.annotations.class_of, classes);
     const Grouping predictions = rows_by_class(job.predictions.class_of, classes);
 
-    // Pieces are added up in order, so that the sum does not depend on the threads.
-    const Pieces pieces{classes, classes / 128 + 1};
+    // Chunks are summed in order, so that the sum does not depend on the number of threads.
+    const Chunks chunks{classes, classes / 128 + 1};
     const std::vector<double> zeros(job.resamples);
-    std::vector<Sums> sums(pieces.size(), {zeros, zeros});
-    pieces.for_each(job.threads, [&](std::size_t piece, std::size_t begin, std::size_t end) {
+    std::vector<Sums> sums(chunks.size(), {zeros, zeros});
+    chunks.for_each(job.threads, [&](std::size_t chunk, std::size_t begin, std::size_t end) {
         ClassResampler resampler(job);
         for (std::size_t k = begin; k < end; ++k) {
             checkpoint();
             const Row first = job.level_starts[k];
             resampler.add_class(annotations.rows(k, k + 1), predictions.rows(k, k + 1),
                                 job.levels.subspan(first, job.level_starts[k + 1] - first),
-                                sums[piece]);
+                                sums[chunk]);
         }
     });
     for (std::size_t r = 0; r < job.resamples; ++r) {

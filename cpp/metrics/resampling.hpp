@@ -17,7 +17,7 @@ struct Resampling {
     Membership annotations, predictions;
     Reals score;
     const Step* steps;
-    // Class k's curve is read at the falling scores [level_starts[k], level_starts[k + 1]).
+    // Class k's curve is read at the descending scores in [level_starts[k], level_starts[k + 1]).
     std::span<const double> levels;
     std::span<const Row> level_starts;
     // Units × resamples: how often each unit was drawn.
@@ -26,7 +26,7 @@ struct Resampling {
     int threads;
 };
 
-// Writes each resample's all-points AP, averaged over the classes that it has annotations of.
+// Writes each resample's all-points AP, averaged over the classes that have annotations in it.
 void resample_mean_ap(const Resampling& job, double* mean_ap);
 
 }  // namespace boxeval

@@ -1,4 +1,4 @@
-// One image and category at a time, in the arrays of `computeIoU` and `evaluateImg`.
+// Computes the arrays of `computeIoU` and `evaluateImg` for one cell: one image and one category.
 #include <nanobind/stl/vector.h>
 
 #include <cmath>
@@ -39,8 +39,8 @@ nb::object cell_ious(nb::handle predictions, nb::handle annotations, nb::handle 
     });
 }
 
-// An id as `dtMatches` and `gtMatches` hold it. There 0 means "unmatched", so an id that is 0 or
-// no number becomes the smallest positive one.
+// Converts ids to the values in `dtMatches` and `gtMatches`. There 0 means "unmatched", so an id
+// that is 0 or not a number becomes the smallest positive normal double.
 std::vector<double> match_marks(const nb::list& ids) {
     std::vector<double> marks;
     marks.reserve(ids.size());
@@ -53,8 +53,8 @@ std::vector<double> match_marks(const nb::list& ids) {
     return marks;
 }
 
-// The predictions come in order of score, and `ious`, unless None, has a row for each.
-nb::tuple judge_cell(nb::handle ious, nb::handle thresholds, double smallest, double largest,
+// The predictions must be sorted by score. `ious` is None or has one row per prediction.
+nb::tuple match_cell(nb::handle ious, nb::handle thresholds, double smallest, double largest,
                      const nb::list& a_ids, const std::vector<double>& a_area,
                      const std::vector<bool>& a_ignore, const std::vector<bool>& a_crowd,
                      const nb::list& p_ids, const std::vector<double>& p_area) {
@@ -71,12 +71,12 @@ nb::tuple judge_cell(nb::handle ious, nb::handle thresholds, double smallest, do
 
     // The ignored annotations are listed last.
     nb::list order;
-    std::vector<std::size_t> place(annotations);
+    std::vector<std::size_t> output_index(annotations);
     NewArray<std::int64_t> a_ignored(annotations);
     for (const bool ignored : {false, true}) {
         for (std::size_t a = 0; a < annotations; ++a) {
             if (is_ignored(a) != ignored) continue;
-            a_ignored.data[place[a] = order.size()] = ignored;
+            a_ignored.data[output_index[a] = order.size()] = ignored;
             order.append(a);
         }
     }
@@ -94,21 +94,21 @@ nb::tuple judge_cell(nb::handle ious, nb::handle thresholds, double smallest, do
         const GreedyRules rules(some, low, high, false);
         Overlaps edges;
         edges.assign(matrix, predictions, annotations, rules.floor);
-        std::vector<AnnotationState> claimable(annotations);
+        std::vector<AnnotationState> states(annotations);
         for (std::size_t a = 0; a < annotations; ++a)
-            claimable[a] = {is_ignored(a) ? 0 : rules.all, 0, a_crowd[a] && is_ignored(a)};
+            states[a] = {is_ignored(a) ? 0 : rules.all, 0, a_crowd[a] && is_ignored(a)};
         for (std::size_t p = 0; p < predictions; ++p) {
             Row matched_annotation[64];
             std::fill_n(matched_annotation, some.size(), -1);
             MatchFlags flags{};
-            match_prediction(rules, edges, Row(p), claimable.data(), flags, matched_annotation);
+            match_prediction(rules, edges, Row(p), states.data(), flags, matched_annotation);
             for (std::size_t s = 0, t = first; s < some.size(); ++s, ++t) {
                 const Row a = matched_annotation[s];
                 if (a < 0) continue;
                 p_matches.data[t * predictions + p] = a_marks[a];
-                a_matches.data[t * annotations + place[a]] = p_marks[p];
+                a_matches.data[t * annotations + output_index[a]] = p_marks[p];
                 p_ignored.data[t * predictions + p] = is_ignored(a);
-                if (a_crowd[a]) claimable[a].taken = 0;  // A subclass may let crowds count.
+                if (a_crowd[a]) states[a].taken = 0;  // A subclass may let crowds count.
             }
         }
     }
@@ -120,7 +120,7 @@ nb::tuple judge_cell(nb::handle ious, nb::handle thresholds, double smallest, do
 
 void register_dropin_cells(nb::module_& module) {
     define(module, "cell_ious", cell_ious);
-    define(module, "judge_cell", judge_cell);
+    define(module, "match_cell", match_cell);
 }
 
 }  // namespace boxeval

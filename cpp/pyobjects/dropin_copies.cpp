@@ -1,4 +1,4 @@
-// Copies JSON-like data. `copy.deepcopy` takes seconds over the outlines of one annotation file.
+// Copies JSON-like data. `copy.deepcopy` takes seconds on the polygons of one annotation file.
 #include "bindings/data.hpp"
 
 namespace boxeval {

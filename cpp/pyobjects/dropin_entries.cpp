@@ -1,4 +1,4 @@
-// Makes the entries of `evalImgs`, and turns them back into verdicts to sample precision from.
+// Makes the entries of `evalImgs`, and converts them back to match flags for sampling precision.
 #include <string>
 
 #include "bindings/data.hpp"
@@ -9,9 +9,9 @@ namespace {
 
 nb::handle key_of(const char* text) { return PyUnicode_InternFromString(text); }
 
-// An unbuilt entry holds just these two keys. They are never freed.
+// An unbuilt entry holds only these two keys. The key strings are never freed.
 struct UnbuiltKeys {
-    nb::handle sheet = key_of("sheet"), place = key_of("place");
+    nb::handle store = key_of("store"), index = key_of("index");
 };
 
 const UnbuiltKeys& unbuilt_keys() {
@@ -19,12 +19,12 @@ const UnbuiltKeys& unbuilt_keys() {
     return keys;
 }
 
-// It cannot be part of a cycle, so it is hidden from the collector, which would otherwise walk the
-// whole process again and again as entries pile up.
-nb::object unbuilt_entry(nb::handle type, const nb::tuple& sheet, std::size_t place) {
+// An unbuilt entry cannot be in a reference cycle, so it is hidden from the garbage collector.
+// Otherwise, creating many entries would make the collector scan all objects again and again.
+nb::object unbuilt_entry(nb::handle type, const nb::tuple& store, std::size_t index) {
     nb::object entry = type();
-    if (PyDict_SetItem(entry.ptr(), unbuilt_keys().sheet.ptr(), sheet.ptr()) != 0 ||
-        PyDict_SetItem(entry.ptr(), unbuilt_keys().place.ptr(), nb::int_(place).ptr()) != 0) {
+    if (PyDict_SetItem(entry.ptr(), unbuilt_keys().store.ptr(), store.ptr()) != 0 ||
+        PyDict_SetItem(entry.ptr(), unbuilt_keys().index.ptr(), nb::int_(index).ptr()) != 0) {
         throw nb::python_error();
     }
     PyObject_GC_UnTrack(entry.ptr());
@@ -36,15 +36,15 @@ void track(const nb::dict& entry) {
 }
 
 void place_entries(const nb::list& entries, nb::handle slots, nb::handle type,
-                   const nb::tuple& sheet) {
-    std::size_t place = 0;
+                   const nb::tuple& store) {
+    std::size_t index = 0;
     for (const std::int64_t slot : elements<std::int64_t>(slots)) {
-        PyObject* entry = unbuilt_entry(type, sheet, place++).release().ptr();
+        PyObject* entry = unbuilt_entry(type, store, index++).release().ptr();
         if (PyList_SetItem(entries.ptr(), slot, entry) != 0) throw nb::python_error();
     }
 }
 
-// One key of an entry as a contiguous array.
+// One value of an entry, as a contiguous array.
 template <class T>
 struct Field {
     nb::object object;
@@ -66,12 +66,12 @@ struct Field {
     }
 };
 
-// Collects the predictions of one size range, under at most 64 of the thresholds.
+// Collects the predictions of one area range, for at most 64 of the thresholds.
 class Packer {
   public:
     Packer(std::size_t thresholds, std::size_t first) : thresholds_(thresholds), first_(first) {}
 
-    // Each returns how many of the entry's annotations count.
+    // `add_dict` and `add_unbuilt` return how many of the entry's annotations are not ignored.
     std::int64_t add_dict(nb::handle entry, Row k) {
         const Field<double> scores(entry, scores_key_), matches(entry, matches_key_);
         const Field<double> annotations(entry, annotations_key_);
@@ -91,38 +91,39 @@ class Packer {
         return std::ranges::count(annotations.values, 0.0);
     }
 
-    // An entry that nobody has looked at still has its verdicts in a `boxeval.coco.entries.Sheet`.
+    // An unbuilt entry's match flags are still in a `boxeval.coco.eval_imgs.EvalImgsStore`.
     std::int64_t add_unbuilt(nb::handle entry, Row k) {
-        const nb::handle sheet = PyDict_GetItem(entry.ptr(), unbuilt_keys().sheet.ptr());
-        const nb::handle place = PyDict_GetItem(entry.ptr(), unbuilt_keys().place.ptr());
-        if (!sheet.is_valid() || !place.is_valid()) throw nb::key_error("sheet");
-        const auto fields = nb::cast<nb::tuple>(sheet);
+        const nb::handle store = PyDict_GetItem(entry.ptr(), unbuilt_keys().store.ptr());
+        const nb::handle index = PyDict_GetItem(entry.ptr(), unbuilt_keys().index.ptr());
+        if (!store.is_valid() || !index.is_valid()) throw nb::key_error("store");
+        const auto fields = nb::cast<nb::tuple>(store);
         if (elements<double>(fields[0]).size() != thresholds_) refuse_shape();
         const auto p_starts = elements<std::int64_t>(fields[1]);
         const auto a_starts = elements<std::int64_t>(fields[2]);
         const auto scores = elements<double>(fields[3]);
         const auto match_flags = elements<Settings>(fields[4]);
         const auto counted = elements<bool>(fields[5]);
-        if (p_starts.size() < 2 || a_starts.size() != p_starts.size()) refuse_sheet();
+        if (p_starts.size() < 2 || a_starts.size() != p_starts.size()) refuse_store();
 
-        const auto number = nb::cast<std::size_t>(place);
+        const auto number = nb::cast<std::size_t>(index);
         const std::size_t cells = p_starts.size() - 1, cell = number % cells, area = number / cells;
-        const auto part = [&](auto column, auto starts, std::size_t layer, std::size_t width) {
+        const auto cell_slice = [&](auto column, auto starts, std::size_t layer,
+                                    std::size_t width) {
             const std::size_t begin = (layer * starts.back() + starts[cell]) * width;
             const std::size_t end = (layer * starts.back() + starts[cell + 1]) * width;
-            if (begin > end || end > column.size()) refuse_sheet();
+            if (begin > end || end > column.size()) refuse_store();
             return column.subspan(begin, end - begin);
         };
-        const auto cell_scores = part(scores, p_starts, 0, 1);
-        const auto bits = part(match_flags, p_starts, area, 2);
+        const auto cell_scores = cell_slice(scores, p_starts, 0, 1);
+        const auto bits = cell_slice(match_flags, p_starts, area, 2);
         for (std::size_t p = 0; 2 * p < bits.size(); ++p)
             add(cell_scores[p], k, p, bits[2 * p], bits[2 * p + 1]);
-        return std::ranges::count(part(counted, a_starts, area, 1), true);
+        return std::ranges::count(cell_slice(counted, a_starts, area, 1), true);
     }
 
     nb::tuple finish(nb::handle annotations) {
         return nb::make_tuple(to_array(std::move(score_)), to_array(std::move(class_)),
-                              to_array(std::move(rank_)), to_array(std::move(verdicts_)),
+                              to_array(std::move(rank_)), to_array(std::move(match_flags_)),
                               annotations);
     }
 
@@ -131,8 +132,8 @@ class Packer {
         score_.push_back(score);
         class_.push_back(k);
         rank_.push_back(Row(rank));
-        verdicts_.push_back(tp);
-        verdicts_.push_back(fp);
+        match_flags_.push_back(tp);
+        match_flags_.push_back(fp);
     }
 
     [[noreturn]] void refuse_shape() const {
@@ -141,14 +142,14 @@ class Packer {
                          " iouThrs and a column for each of dtScores");
     }
 
-    [[noreturn]] static void refuse_sheet() { throw nb::value_error("the sheet is damaged"); }
+    [[noreturn]] static void refuse_store() { throw nb::value_error("the store is damaged"); }
 
     std::size_t thresholds_, first_;
     nb::str scores_key_{"dtScores"}, matches_key_{"dtMatches"}, ignored_key_{"dtIgnore"},
         annotations_key_{"gtIgnore"};
     Buffer<double> score_;
     Buffer<Row> class_, rank_;
-    Buffer<Settings> verdicts_;
+    Buffer<Settings> match_flags_;
 };
 
 // Class k's entries are at class_starts[k] + images[i].

@@ -6,7 +6,7 @@
 namespace boxeval {
 namespace {
 
-// Results are predictions as `loadRes` gets them: without ids, and sized by their boxes.
+// Results are predictions as `loadRes` receives them: without ids, and with areas from their boxes.
 enum class Role { annotations, predictions, results };
 
 nb::object interned(const char* text) { return nb::steal(PyUnicode_InternFromString(text)); }
@@ -21,7 +21,7 @@ class Record {
   public:
     Record(nb::object fields, std::size_t row) : fields_(std::move(fields)), row_(row) {}
 
-    // Null if the key is missing or None.
+    // Returns null if the key is missing or its value is None.
     nb::object find(nb::handle key) const {
         nb::object value;
         if (PyDict_CheckExact(fields_.ptr())) {
@@ -104,16 +104,16 @@ nb::tuple read_records(const nb::list& records, nb::handle role_name) {
         categories.append(record.require(keys.category));
 
         const nb::object box = record.require(keys.box);
-        const std::array<nb::object, 4> parts = record.four(keys.box, box);
+        const std::array<nb::object, 4> coordinates = record.four(keys.box, box);
         double* numbers = boxes.data + 4 * row;
         bool all_floats = true;
         for (std::size_t i = 0; i < 4; ++i) {
-            numbers[i] = record.number(keys.box, parts[i]);
-            all_floats &= PyFloat_CheckExact(parts[i].ptr());
+            numbers[i] = record.number(keys.box, coordinates[i]);
+            all_floats &= PyFloat_CheckExact(coordinates[i].ptr());
         }
         nb::object area = role == Role::results ? nb::object() : record.find(keys.area);
-        // Sides of float32 give an area of float32, which can fall in another size range.
-        if (!area.is_valid() && !all_floats) area = parts[2] * parts[3];
+        // A float32 width and height give a float32 area, which can fall in another area range.
+        if (!area.is_valid() && !all_floats) area = coordinates[2] * coordinates[3];
         areas.data[row] =
             area.is_valid() ? record.number(keys.area, area) : numbers[2] * numbers[3];
 

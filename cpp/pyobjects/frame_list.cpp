@@ -1,37 +1,18 @@
 #include "pyobjects/frame_list.hpp"
 
+#include <nanobind/stl/string.h>
+
 #include <numeric>
-#include <tuple>
 
 namespace boxeval {
 namespace {
 
-using Field = FrameList::Field;
+constexpr std::uint64_t bit(std::size_t field) { return std::uint64_t{1} << field; }
 
-// As `Boxes` calls the fields, and then the other keys that they go by.
-constexpr std::pair<std::string_view, Field> keys[] = {
-    {"boxes", Field::boxes},       {"score", Field::score},        {"label", Field::label},
-    {"track", Field::track},       {"area", Field::area},          {"crowd", Field::crowd},
-    {"ignore", Field::ignore},     {"image_id", Field::image_id},  {"sequence", Field::sequence},
-    {"scores", Field::score},      {"labels", Field::label},       {"class_labels", Field::label},
-    {"iscrowd", Field::crowd},     {"difficult", Field::ignore},   {"frame", Field::image_id},
-    {"confidence", Field::score},  {"conf", Field::score},         {"classes", Field::label},
-    {"class_id", Field::label},    {"class_ids", Field::label},    {"cls", Field::label},
-    {"category_id", Field::label}, {"category_ids", Field::label}, {"is_crowd", Field::crowd},
-    {"areas", Field::area},        {"track_id", Field::track},     {"track_ids", Field::track},
-};
-
-const char* name_of(int field) { return keys[field].first.data(); }
-
-int field_of(PyObject* key) {
-    if (!PyUnicode_Check(key) || !PyUnicode_IS_ASCII(key)) return -1;
-    const std::string_view text(static_cast<const char*>(PyUnicode_DATA(key)),
-                                PyUnicode_GET_LENGTH(key));
-    for (const auto& [name, field] : keys) {
-        if (name == text) return field;
-    }
-    return -1;
-}
+template <class T>
+constexpr T missing = std::is_floating_point_v<T> ? std::numeric_limits<T>::quiet_NaN()
+                      : std::is_signed_v<T>       ? T(-1)
+                                                  : T(0);
 
 template <class From, class To>
 bool append_as(PyArrayObject* array, std::size_t count, Buffer<To>& column) {
@@ -47,7 +28,7 @@ bool append_as(PyArrayObject* array, std::size_t count, Buffer<To>& column) {
     return true;
 }
 
-// False unless `object` is a plain array of `count` values that are fit for the column.
+// Returns false unless `object` is a plain array of `count` values that are valid for the column.
 template <class To>
 bool append_values(nb::handle object, std::size_t count, Buffer<To>& column) {
     PyArrayObject* array = contiguous_array(object);
@@ -71,26 +52,55 @@ bool append_values(nb::handle object, std::size_t count, Buffer<To>& column) {
     }
 }
 
-template <class T, class Stored>
-nb::object copy_of(const Buffer<Stored>& column, std::size_t rows, T missing) {
-    NewArray<T> copy(rows);
-    std::fill(std::copy(column.begin(), column.end(), copy.data), copy.data + rows, missing);
+template <class Stored>
+nb::object copy_of(const Buffer<Stored>& column, std::size_t rows) {
+    NewArray<std::conditional_t<sizeof(Stored) == 1, bool, Stored>> copy(rows);
+    std::fill(std::copy(column.begin(), column.end(), copy.data), copy.data + rows,
+              missing<Stored>);
     return copy.object;
 }
 
-constexpr double no_area = std::numeric_limits<double>::quiet_NaN();
-
 }  // namespace
 
-FrameList::FrameList(nb::handle box_format) {
+FrameList::FrameList(nb::handle box_format, const nb::list& columns, nb::dict keys)
+    : keys_(std::move(keys)) {
     const int choice = choice_of(box_format, {"xyxy", "xywh", "cxcywh"});
-    if (choice < 0) throw nb::value_error("expected a box format");
+    if (choice < 0 || columns.size() < first_column || columns.size() > 64)
+        throw nb::value_error("expected a box format and 3 to 64 columns");
     format_ = static_cast<BoxFormat>(choice);
+    for (const nb::handle column : columns) {
+        Field field{nb::cast<std::string>(column[0]), nb::cast<bool>(column[2]), {}};
+        const int kind = choice_of(nb::object(column[1]), {"real", "flag"});
+        if (kind == 0) field.values = Buffer<double>();
+        if (kind == 1) field.values = Buffer<std::uint8_t>();
+        fields_.push_back(std::move(field));
+    }
 }
 
-void FrameList::note_type(Field field, bool is_text, std::size_t index, nb::handle converter) {
-    (is_text ? met_.strings : met_.integers) |= 1U << field;
-    if (met_.strings & met_.integers) converter.attr("refuse_type")(name_of(field), index, is_text);
+void FrameList::note_type(std::size_t field, bool is_text, std::size_t index,
+                          nb::handle converter) {
+    (is_text ? seen_.strings : seen_.integers) |= bit(field);
+    if (seen_.strings & seen_.integers)
+        converter.attr("refuse_type")(fields_[field].name, index, is_text);
+}
+
+void FrameList::find_values(nb::handle entry, Values& values, std::size_t index,
+                            nb::handle converter) {
+    std::uint64_t settled = 0;
+    PyObject *key = nullptr, *value = nullptr;
+    for (Py_ssize_t position = 0; PyDict_Next(entry.ptr(), &position, &key, &value);) {
+        if (value == Py_None || !PyUnicode_Check(key)) continue;
+        nb::object held = nb::borrow(value);  // A subclass of str can run code in the lookup.
+        PyObject* found = PyDict_GetItemWithError(keys_.ptr(), nb::borrow(key).ptr());
+        if (!found && PyErr_Occurred()) throw nb::python_error();
+        if (!found) continue;
+        const long code = PyLong_AsLong(found);
+        const std::size_t field = code < 0 ? ~code : code;
+        if (code < 0 && values.at(field).is_valid()) continue;
+        if (settled & bit(field)) converter.attr("refuse_twice")(fields_[field].name, index);
+        if (code >= 0) settled |= bit(field);
+        values.at(field) = std::move(held);
+    }
 }
 
 void FrameList::add_frame(const Values& values, std::size_t index, nb::handle converter) {
@@ -101,52 +111,48 @@ void FrameList::add_frame(const Values& values, std::size_t index, nb::handle co
     if (!append_as<double>(array, 4 * count, boxes_)) append_as<float>(array, 4 * count, boxes_);
     sizes_.push_back(std::int64_t(count));
 
-    const auto add = [&]<class T>(Field field, Buffer<T>& column, T missing) {
-        const bool has = values[field].is_valid(), had = (met_.columns >> field & 1) != 0;
-        // A flag or an area has a default, but a score or label left out of some frames has none.
-        if (field <= label && count > 0 && (met_.columns >> boxes & 1) && has != had) {
-            converter.attr("refuse_gap")(name_of(field), index, has);
-        }
-        if (!has) return;
-        if (count > 0) column.resize(before, missing), met_.columns |= 1U << field;
-        bool is_text = false;
-        if (!append_values(values[field], count, column)) {
+    for (std::size_t field = first_column; field < fields_.size(); ++field) {
+        const std::string& name = fields_[field].name;
+        const bool has = values[field].is_valid(), had = (seen_.columns & bit(field)) != 0;
+        if (fields_[field].is_required && count > 0 && (seen_.columns & bit(boxes)) && has != had)
+            converter.attr("refuse_gap")(name, index, has);
+        if (!has) continue;
+        const auto add = [&]<class T>(Buffer<T>& column) {
+            if (count > 0) column.resize(before, missing<T>);
+            if (append_values(values[field], count, column)) return false;
             const nb::object converted =
-                converter.attr("column")(name_of(field), values[field], count, index);
-            is_text = nb::cast<bool>(converted[1]);
+                converter.attr("column")(name, values[field], count, index);
             if (!append_values(nb::object(converted[0]), count, column))
                 throw nb::type_error("conversion failed");
-        }
-        if (field == label && count > 0) note_type(field, is_text, index, converter);
-    };
-    add(score, score_, 0.0);
-    add(label, label_, std::int64_t{0});
-    add(track, track_, std::int64_t{-1});
-    add(area, area_, no_area);
-    add(crowd, crowd_, std::uint8_t{0});
-    add(ignore, ignore_, std::uint8_t{0});
-    if (count > 0) met_.columns |= 1U << boxes;
+            return nb::cast<bool>(converted[1]);
+        };
+        const bool is_text = std::visit(add, fields_[field].values);
+        if (count == 0) continue;
+        seen_.columns |= bit(field);
+        note_type(field, is_text, index, converter);
+    }
+    if (count > 0) seen_.columns |= bit(boxes);
 }
 
-void FrameList::add_id(Field field, nb::object id, std::size_t index, nb::object& list,
+void FrameList::add_id(std::size_t field, nb::object id, std::size_t index, nb::object& list,
                        nb::handle converter) {
-    const bool had = ((met_.integers | met_.strings) >> field & 1) != 0;
-    const bool is_first = index == 0 && (met_.columns >> fields & 1) == 0;
-    if (!is_first && id.is_valid() != had)
-        converter.attr("refuse_gap")(name_of(field), index, !had);
+    const bool had = ((seen_.integers | seen_.strings) & bit(field)) != 0;
+    if (seen_.any_entry && id.is_valid() != had)
+        converter.attr("refuse_gap")(fields_[field].name, index, !had);
     if (!id.is_valid()) return;
     int overflow = 0;
     if (!PyLong_CheckExact(id.ptr()) && PyArray_IsScalar(id.ptr(), Integer)) id = nb::int_(id);
     if (PyLong_CheckExact(id.ptr())) PyLong_AsLongLongAndOverflow(id.ptr(), &overflow);
     if (overflow != 0 || !(PyLong_CheckExact(id.ptr()) || PyUnicode_CheckExact(id.ptr()))) {
-        id = converter.attr("frame_id")(name_of(field), id, index);
+        id = converter.attr("frame_id")(fields_[field].name, id, index);
     }
     note_type(field, PyUnicode_CheckExact(id.ptr()), index, converter);
     if (index == 0) list = nb::list();
     nb::borrow<nb::list>(list).append(id);
 }
 
-// Among those of the last `append`, whose boxes are checked in one pass; or the number of frames.
+// Returns the first frame of the last `append` that has an invalid box, or the number of frames if
+// there is none. The boxes are first checked together, in one pass.
 std::size_t FrameList::first_invalid_frame() {
     const auto are_valid = [this](std::size_t first, std::size_t count) {
         BoxStatistics statistics;
@@ -165,30 +171,25 @@ std::size_t FrameList::first_invalid_frame() {
 }
 
 nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
-    // With fewer rows, no frame can be past the engine's limit.
+    // With fewer rows than this, no frame can exceed `most_overlapping_pairs`.
     constexpr std::size_t many_rows = 8192;
-    before_ = {sizes_.size(), rows(), met_};
+    before_ = {sizes_.size(), rows(), seen_};
     nb::object image_ids = nb::none(), sequences = nb::none();
+    Values values(fields_.size());
     for (std::size_t index = 0; index < entries.size(); ++index) {
         nb::object entry = entries[index];
-        Values values;
+        for (nb::object& value : values) value.reset();
         if (PyArray_CheckExact(entry.ptr())) {
             values[boxes] = entry;
         } else {
             if (!PyDict_CheckExact(entry.ptr()))
                 entry = nb::cast<nb::dict>(converter.attr("entry")(entry, index));
-            PyObject *key = nullptr, *value = nullptr;
-            for (Py_ssize_t position = 0; PyDict_Next(entry.ptr(), &position, &key, &value);) {
-                const int field = field_of(key);
-                if (field < 0 || value == Py_None) continue;
-                if (values[field].is_valid()) converter.attr("refuse_twice")(name_of(field), index);
-                values[field] = nb::borrow(value);
-            }
+            find_values(entry, values, index, converter);
         }
         add_frame(values, index, converter);
         add_id(image_id, std::move(values[image_id]), index, image_ids, converter);
         add_id(sequence, std::move(values[sequence]), index, sequences, converter);
-        met_.columns |= 1U << fields;  // Some entry has come.
+        seen_.any_entry = true;
     }
     if (const std::size_t frame = first_invalid_frame(); frame < sizes_.size()) {
         const std::size_t first =
@@ -198,7 +199,7 @@ nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
         converter.attr("refuse_boxes")(invalid.object, frame - before_.frames);
     }
     return nb::make_tuple(image_ids, sequences, sizes_.size() + rows(),
-                          met_ != before_.met || rows() - before_.rows >= many_rows);
+                          seen_ != before_.seen || rows() - before_.rows >= many_rows);
 } catch (...) {
     undo();
     throw;
@@ -210,13 +211,13 @@ void FrameList::undo() {
     };
     cut(sizes_, before_.frames);
     cut(boxes_, 4 * before_.rows);
-    std::apply([&](auto&... column) { (cut(column, before_.rows), ...); },
-               std::tie(score_, label_, track_, area_, crowd_, ignore_));
-    met_ = before_.met;
+    for (Field& field : fields_)
+        std::visit([&](auto& column) { cut(column, before_.rows); }, field.values);
+    seen_ = before_.seen;
 }
 
 void FrameList::clear() {
-    before_ = {0, 0, met_};
+    before_ = {0, 0, seen_};
     undo();
 }
 
@@ -224,17 +225,13 @@ nb::tuple FrameList::columns() const {
     NewArray<double> corners(rows(), 4);
     std::copy_n(boxes_.data(), 4 * rows(), corners.data);
     nb::dict others;
-    const auto add = [&](Field field, const auto& column, auto missing) {
-        if (met_.columns >> field & 1) others[name_of(field)] = copy_of(column, rows(), missing);
-    };
-    add(score, score_, 0.0);
-    add(label, label_, std::int64_t{0});
-    add(track, track_, std::int64_t{-1});
-    add(area, area_, no_area);
-    add(crowd, crowd_, false);
-    add(ignore, ignore_, false);
-    return nb::make_tuple(copy_of(sizes_, sizes_.size(), std::int64_t{0}), corners.object, others,
-                          (met_.strings >> label & 1) != 0);
+    for (std::size_t field = first_column; field < fields_.size(); ++field) {
+        if (!(seen_.columns & bit(field))) continue;
+        const auto copy = [&](const auto& column) { return copy_of(column, rows()); };
+        others[fields_[field].name.c_str()] = nb::make_tuple(
+            std::visit(copy, fields_[field].values), (seen_.strings & bit(field)) != 0);
+    }
+    return nb::make_tuple(copy_of(sizes_, sizes_.size()), corners.object, others);
 }
 
 }  // namespace boxeval

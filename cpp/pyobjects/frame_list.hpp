@@ -1,60 +1,73 @@
-// Gathers a list with an entry a frame, as training loops make them, into columns.
+// Copies a list with one entry per frame, as training loops make them, into columns.
 #pragma once
 
-#include <array>
+#include <string>
+#include <variant>
+#include <vector>
 
 #include "bindings/arrays.hpp"
 
 namespace boxeval {
 
-// Plain arrays and dicts of them are copied here. Anything else goes to the Python `converter`,
-// which is `boxeval.frame_lists.Converter`, and so does the wording of every error.
+// Plain arrays, and dicts of them, are copied here. Anything else goes to the Python `converter`
+// from `boxeval.data.frames`, which also writes every error message.
 class FrameList {
   public:
-    explicit FrameList(nb::handle box_format);
+    // `columns` lists the name and kind of each field, and whether every frame must have it. The
+    // first three are the boxes, the image id and the sequence. `keys` maps each dict key to its
+    // field's index, or to ~index for a key that is used only if no other key names that field.
+    FrameList(nb::handle box_format, const nb::list& columns, nb::dict keys);
 
-    // Gives the entries' image ids and sequences, each None if they have none; the frames and rows
-    // now held; and whether the entries were many or brought a column not met before.
+    // Returns the entries' image ids and sequences, each None if they have none; the number of
+    // frames and rows now held; and whether the entries were many or brought a new column.
     nb::tuple append(const nb::list& entries, nb::handle converter);
     // Adds empty frames to the last `append`.
     void pad(std::size_t frames) { sizes_.resize(sizes_.size() + frames, 0); }
-    // Takes back the last `append`. One that fails does this itself.
+    // Reverts the last `append`. A failed `append` does this itself.
     void undo();
-    // Drops the frames, but goes on expecting the columns that they had.
+    // Removes the frames, but still expects the columns that they had.
     void clear();
 
-    // Copies: each frame's number of rows, the boxes, the other columns by name, and whether
-    // the labels are the converter's numbers for strings.
+    // Returns copies of the row count per frame, the boxes, and the other columns by name. Each
+    // column has a flag that says whether it holds the converter's codes for strings. Where a frame
+    // lacks a column, ids are -1, real numbers are NaN and flags are false.
     nb::tuple columns() const;
 
-    enum Field { boxes, score, label, track, area, crowd, ignore, image_id, sequence, fields };
-
   private:
-    using Values = std::array<nb::object, fields>;
+    enum : std::size_t { boxes, image_id, sequence, first_column };
+    using Values = std::vector<nb::object>;  // One per field.
 
-    std::size_t rows() const { return boxes_.size() / 4; }
-    void add_frame(const Values& values, std::size_t index, nb::handle converter);
-    void add_id(Field field, nb::object id, std::size_t index, nb::object& list,
-                nb::handle converter);
-    void note_type(Field field, bool is_text, std::size_t index, nb::handle converter);
-    std::size_t first_invalid_frame();
-
-    // A bit a field each.
-    struct Met {
-        unsigned columns = 0, integers = 0, strings = 0;
-        bool operator==(const Met&) const = default;
+    struct Field {
+        std::string name;
+        bool is_required;
+        std::variant<Buffer<std::int64_t>, Buffer<double>, Buffer<std::uint8_t>> values;
+    };
+    // One bit per field.
+    struct Seen {
+        std::uint64_t columns = 0, integers = 0, strings = 0;
+        bool any_entry = false;
+        bool operator==(const Seen&) const = default;
     };
     struct State {
         std::size_t frames = 0, rows = 0;
-        Met met;
+        Seen seen;
     };
 
+    std::size_t rows() const { return boxes_.size() / 4; }
+    void find_values(nb::handle entry, Values& values, std::size_t index, nb::handle converter);
+    void add_frame(const Values& values, std::size_t index, nb::handle converter);
+    void add_id(std::size_t field, nb::object id, std::size_t index, nb::object& list,
+                nb::handle converter);
+    void note_type(std::size_t field, bool is_text, std::size_t index, nb::handle converter);
+    std::size_t first_invalid_frame();
+
     BoxFormat format_;
-    Met met_;
+    std::vector<Field> fields_;
+    nb::dict keys_;
+    Seen seen_;
     State before_;
-    Buffer<std::int64_t> sizes_, label_, track_;
-    Buffer<double> boxes_, score_, area_;
-    Buffer<std::uint8_t> crowd_, ignore_;
+    Buffer<std::int64_t> sizes_;
+    Buffer<double> boxes_;
     Stage stage_;
 };
 

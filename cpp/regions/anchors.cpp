@@ -18,8 +18,8 @@ void project(const Lanes& boxes, bool at_foot, const Homography h, double* __res
     }
 }
 
-// Lets memory deliver a later batch while this one is worked on. GCC drops the call as having
-// no effect unless it is inlined first.
+// Prefetches a later batch while this one is processed. It must be inlined, or GCC removes the call
+// as having no effect.
 [[gnu::always_inline]] inline void prefetch(const Anchors& anchors, std::size_t row) {
     if (row + GrownPolygon::batch > anchors.size) return;
     const std::size_t box_bytes =
@@ -33,7 +33,7 @@ void project(const Lanes& boxes, bool at_foot, const Homography h, double* __res
 template <class Use>
 void for_each_batch(const Anchors& anchors, Use use) {
     const Row* choice = anchors.homography_of;
-    Pieces{anchors.size}.for_each(anchors.threads, [&](auto, std::size_t begin, std::size_t end) {
+    Chunks{anchors.size}.for_each(anchors.threads, [&](auto, std::size_t begin, std::size_t end) {
         Stage stage;
         double x[GrownPolygon::batch], y[GrownPolygon::batch];
         for (std::size_t row = begin; row < end; row += GrownPolygon::batch) {
@@ -44,9 +44,9 @@ void for_each_batch(const Anchors& anchors, Use use) {
                 const Row chosen = choice ? choice[row + from] : 0;
                 to = choice ? from + 1 : count;
                 while (to < count && choice[row + to] == chosen) ++to;
-                const std::size_t place =
+                const std::size_t index =
                     std::min<std::size_t>(chosen, anchors.homographies.size() - 1);
-                project(slice(boxes, from, to), anchors.at_foot, anchors.homographies[place],
+                project(slice(boxes, from, to), anchors.at_foot, anchors.homographies[index],
                         x + from, y + from);
             }
             use(row, x, y, count);

@@ -1,4 +1,4 @@
-// Where boxes stand on the ground.
+// Projects each box's anchor point onto the ground, and tests whether it is in a region.
 #pragma once
 
 #include <array>
@@ -16,11 +16,11 @@ struct Anchors {
     std::size_t size;
     bool at_foot;
     std::span<const Homography> homographies;
-    const Row* homography_of;  // For each box; null if all take the first.
+    const Row* homography_of;  // One index per box; null if all boxes use the first homography.
     int threads;
 };
 
-// A point across the horizon is NaN.
+// A point beyond the horizon becomes NaN.
 void project_anchors(const Anchors& anchors, Point* points);
 
 void find_anchors_inside(const Anchors& anchors, const GrownPolygon& polygon, bool* inside);

@@ -18,14 +18,15 @@ GrownPolygon::GrownPolygon(std::span<const Point> vertices, double margin, std::
     const double rounding = 1e-14 * (margin + std::max({-left.x, right.x, -top.y, bottom.y}));
     reach_ = margin + rounding;
 
-    // The outermost ring of cells lies beyond reach, and stands for everything farther out.
+    // The outermost ring of cells is beyond `reach_`, and also represents all points farther out.
     const double border = reach_ + rounding;
     const Point cell{(right.x - left.x + 2 * border) / (side_ - 2),
                      (bottom.y - top.y + 2 * border) / (side_ - 2)};
     corner_ = {left.x - border - cell.x, top.y - border - cell.y};
     cells_per_unit_ = {1 / cell.x, 1 / cell.y};
     cells_.assign(std::size_t(side_) * side_, outside);
-    // Distance changes no faster than position, so a centre far from the limit decides its cell.
+    // No point of a cell is more than `radius` from its centre. So if the centre is more than
+    // `radius` from the grown outline, the whole cell is on the same side.
     const double radius = 0.51 * std::hypot(cell.x, cell.y) + rounding;
     edges_near_row_.resize(side_);
     for (int row = 1; row < side_ - 1; ++row) {
@@ -65,8 +66,8 @@ void GrownPolygon::contains(const double* x, const double* y, std::size_t count,
                             bool* inside) const {
     const double last = side_ - 1;
     const Point corner = corner_, scale = cells_per_unit_;
-    const auto cell_of = [last](double place) {
-        const double from_zero = place > 0 ? place : 0;  // Also for NaN.
+    const auto cell_of = [last](double coordinate) {
+        const double from_zero = coordinate > 0 ? coordinate : 0;  // Also for NaN.
         return int(from_zero < last ? from_zero : last);
     };
     int cell[batch];

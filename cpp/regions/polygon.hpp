@@ -1,3 +1,4 @@
+// Tests many points against a polygon with a margin.
 #pragma once
 
 #include <cstdint>
@@ -13,22 +14,22 @@ struct Point {
 // The points inside a simple polygon or within a margin of it.
 class GrownPolygon {
   public:
-    // A grid sized for this many `queries` answers for all points but those near the outline.
+    // Builds a grid sized for `queries` points. Only points near the outline need an exact test.
     GrownPolygon(std::span<const Point> vertices, double margin, std::size_t queries);
 
     static constexpr std::size_t batch = 64;
 
-    // At most `batch` points. NaN is outside.
+    // Tests at most `batch` points. A NaN point is outside.
     void contains(const double* x, const double* y, std::size_t count, bool* inside) const;
 
   private:
     enum Cell : std::uint8_t { outside, within, undecided };
 
-    // From a point in this row of the grid to the polygon, negative inside it. Well beyond reach,
-    // only its sign is exact.
+    // Returns the distance from a point in this grid row to the polygon, negative inside it. Far
+    // beyond `reach_`, only the sign is exact.
     double signed_distance(Point point, int row) const;
 
-    std::vector<Point> vertices_;  // The first comes again at the end.
+    std::vector<Point> vertices_;  // The first vertex is repeated at the end.
     std::vector<std::vector<std::uint32_t>> edges_near_row_;
     double reach_;
     Point corner_{}, cells_per_unit_{};

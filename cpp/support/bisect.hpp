@@ -1,10 +1,11 @@
+// Binary search over indices.
 #pragma once
 
 #include <cstddef>
 
 namespace boxeval {
 
-// The first number in [0, count) that `is_before` rejects, or `count`. It stands in for
+// Returns the first index in [0, count) for which `is_before` is false, or `count`. It replaces
 // `partition_point` over `views::iota`, which Clang before 16 cannot compile with libstdc++.
 template <class Predicate>
 std::size_t bisect(std::size_t count, Predicate is_before) {

@@ -1,3 +1,4 @@
+// Aligned buffers whose elements start uninitialized.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,8 @@
 
 namespace boxeval {
 
-// Cache-line aligned; large blocks ask for huge pages, which makes their first touch far cheaper.
+// Allocates cache-line aligned memory. Large allocations ask for huge pages, which makes the first
+// access much cheaper.
 void* allocate_block(std::size_t bytes);
 
 template <class T>
@@ -23,8 +25,8 @@ struct UninitializedAllocator {
     void deallocate(T* block, std::size_t) { std::free(block); }
 
     template <class U>
-    void construct(U* place) {
-        ::new (place) U;
+    void construct(U* location) {
+        ::new (location) U;
     }
     bool operator==(const UninitializedAllocator&) const = default;
 };
@@ -33,7 +35,7 @@ struct UninitializedAllocator {
 template <class T>
 using Buffer = std::vector<T, UninitializedAllocator<T>>;
 
-// Scratch space that only grows, so that a worker stops allocating after its largest frame.
+// Grows scratch space but never shrinks it, so a worker stops allocating after its largest frame.
 template <class T>
 T* at_least(Buffer<T>& scratch, std::size_t count) {
     if (scratch.size() < count) scratch.resize(count);

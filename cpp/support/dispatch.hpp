@@ -1,3 +1,4 @@
+// Chooses the kernels' instruction set at run time.
 #pragma once
 
 #include <string>
@@ -5,10 +6,10 @@
 
 namespace boxeval {
 
-// The instruction sets that this CPU runs, best first.
+// Returns the instruction sets that this CPU supports, fastest first.
 std::vector<std::string> instruction_sets();
 
-// Makes `kernels()` give that set's. It must not be called while the core is running.
+// Makes `kernels()` use the named instruction set. It must not be called while the core is running.
 void select_kernels(const std::string& name);
 
 }  // namespace boxeval

@@ -1,3 +1,4 @@
+// The exception for invalid user input.
 #pragma once
 
 #include <stdexcept>

@@ -1,3 +1,4 @@
+// A hash map with integer keys.
 #pragma once
 
 #include <cstdint>
@@ -5,14 +6,14 @@
 
 namespace boxeval {
 
-// Maps 64-bit keys to positions of zero or more. Open addressing, because a node for each id
-// would cost more than the matching does.
+// Maps 64-bit keys to non-negative positions. It uses open addressing, because allocating one node
+// per id would cost more than the matching does.
 class IntegerMap {
   public:
-    // -1 if the key is absent.
+    // Returns -1 if the key is absent.
     std::int32_t find(std::int64_t key) const { return slots_[slot_of(key)].position; }
 
-    // False, with nothing changed, if the key is there already.
+    // Returns false and changes nothing if the key is already present.
     bool insert(std::int64_t key, std::int32_t position) {
         Slot& slot = slots_[slot_of(key)];
         if (slot.position >= 0) return false;

@@ -56,7 +56,7 @@ void work(Job& job, std::size_t tasks, int worker,
             checkpoint();
             body(task, worker);
         }
-    } catch (...) {  // `Cancelled` comes from a later task than the failure, so it never wins.
+    } catch (...) {  // `Cancelled` comes from a later task, so it never hides the failure.
         job.fail(state.task);
     }
     state.job = nullptr;
@@ -133,7 +133,7 @@ void parallel_for(std::size_t tasks, int threads,
                 job.helper_finished.notify_one();
             });
         } catch (const std::system_error&) {
-            break;  // At the process's thread limit, those already started do the work.
+            break;  // No more threads are allowed; those already started do the work.
         }
     }
     work(job, tasks, 0, body);

@@ -13,13 +13,13 @@ void insertion_sort(std::uint64_t* keys, Row* payloads, std::size_t count) {
         const std::uint64_t key = keys[i];
         if (keys[i - 1] <= key) continue;
         const Row payload = payloads[i];
-        std::size_t place = i;
-        for (; place > 0 && keys[place - 1] > key; --place) {
-            keys[place] = keys[place - 1];
-            payloads[place] = payloads[place - 1];
+        std::size_t index = i;
+        for (; index > 0 && keys[index - 1] > key; --index) {
+            keys[index] = keys[index - 1];
+            payloads[index] = payloads[index - 1];
         }
-        keys[place] = key;
-        payloads[place] = payload;
+        keys[index] = key;
+        payloads[index] = payload;
     }
 }
 
@@ -50,9 +50,9 @@ class alignas(64) BucketSorter {
             total += std::exchange(next[digit], total);
         }
         for (std::size_t i = 0; i < count; ++i) {
-            const Row place = next[(old_keys[i] - low) >> shift]++;
-            keys[place] = old_keys[i];
-            payloads[place] = old_payloads[i];
+            const Row index = next[(old_keys[i] - low) >> shift]++;
+            keys[index] = old_keys[i];
+            payloads[index] = old_payloads[i];
         }
         if (shift == 0) return;
 
@@ -72,8 +72,8 @@ class alignas(64) BucketSorter {
 
 }  // namespace
 
-KeyParts::KeyParts(Buffer<std::uint64_t> sample, std::size_t items, std::size_t groups) {
-    // Few enough buckets for the cache to hold a line of each, and each one small enough to fit.
+KeyBins::KeyBins(Buffer<std::uint64_t> sample, std::size_t items, std::size_t groups) {
+    // The cache must hold one line of every bucket, and later one whole bucket.
     constexpr std::size_t most_buckets = 1024, bucket_size = 2048;
     const std::size_t wanted =
         std::min(most_buckets, items / bucket_size) / std::max<std::size_t>(groups, 1);
@@ -88,7 +88,7 @@ KeyParts::KeyParts(Buffer<std::uint64_t> sample, std::size_t items, std::size_t 
 
 void sort_buckets(Sorted& items, const Buffer<Row>& starts, int threads) {
     const std::size_t buckets = starts.size() - 1;
-    const Pieces tasks{buckets, items.keys.size() < 32768 ? buckets + 1 : buckets / 1024 + 1};
+    const Chunks tasks{buckets, items.keys.size() < 32768 ? buckets + 1 : buckets / 1024 + 1};
     std::vector<BucketSorter> sorters(worker_count(tasks.size(), threads));
     parallel_for(tasks.size(), int(sorters.size()), [&](std::size_t task, int worker) {
         for (std::size_t bucket = tasks.begin(task); bucket < tasks.end(task); ++bucket) {

@@ -52,15 +52,15 @@ const Lanes& Stage::load(const Columns& columns, const Rows& rows) {
         const double nowhere = -std::numeric_limits<double>::infinity();
         const auto* flags = reinterpret_cast<const unsigned char*>(columns.filtered);
         double* __restrict x_max = lanes_.x_max;
-        const auto withdraw_where = [&, count = rows.count](auto is_dropped) {
-            for (std::size_t i = 0; i < count; ++i) x_max[i] = is_dropped(i) ? nowhere : x_max[i];
+        const auto filter_where = [&, count = rows.count](auto is_flagged) {
+            for (std::size_t i = 0; i < count; ++i) x_max[i] = is_flagged(i) ? nowhere : x_max[i];
         };
-        // Apart, so that the usual loop becomes vector code.
+        // Two separate loops, so that the compiler can vectorize the common one.
         if (rows.listed) {
-            withdraw_where(
+            filter_where(
                 [=, listed = rows.listed](std::size_t i) { return flags[listed[i]] != 0; });
         } else {
-            withdraw_where([next = flags + rows.first](std::size_t i) { return next[i] != 0; });
+            filter_where([next = flags + rows.first](std::size_t i) { return next[i] != 0; });
         }
     }
     return lanes_;

@@ -1,3 +1,4 @@
+// Copies rows of the caller's columns into the layout that the kernels read ("staging").
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,7 @@ inline std::size_t row_at(const Rows& rows, std::size_t position) {
     return rows.listed ? std::size_t(rows.listed[position]) : rows.first + position;
 }
 
-// Writes the values of staged rows to where those rows stand in a column.
+// Writes the values of staged rows back to their original rows in a column.
 template <class T>
 void scatter(const T* values, const Rows& rows, T* column) {
     if (!rows.listed) return void(std::copy_n(values, rows.count, column + rows.first));
@@ -40,36 +41,36 @@ inline bool is_filtered(const Lanes& lanes, std::size_t position) {
     return lanes.x_max[position] == -std::numeric_limits<double>::infinity();
 }
 
-// One side's columns, borrowed from the caller. Any may be null. Their values can
-// change under us, so the core never uses one as an index or a size without checking it.
+// One side's columns, borrowed from the caller. Any may be null. Their values can change during a
+// call, so the core never uses one as an index or a size without checking it.
 struct Columns {
     std::size_t size = 0;
     Coordinates coordinates;
     Reals score;
-    Reals area;  // For size ranges; otherwise the box's own.
+    Reals area;  // For area ranges. If null, the box's own area is used.
     const std::int64_t* label = nullptr;
-    const bool* ignore = nullptr;  // Of a prediction: it is no false positive when left over.
+    const bool* ignore = nullptr;  // On a prediction: not a false positive if unmatched.
     const bool* crowd = nullptr;
-    const bool* filtered = nullptr;  // As if the row were absent.
+    const bool* filtered = nullptr;  // Rows with this flag are treated as absent.
 };
 
-// A flag as NumPy reads it: any byte but zero is true.
+// Reads a flag as NumPy does: any non-zero byte is true.
 inline bool is_set(const bool* flags, std::size_t row) {
     return flags != nullptr && reinterpret_cast<const unsigned char*>(flags)[row] != 0;
 }
 
-// Asks for the boxes after these rows, so that they arrive while these are being matched.
+// Prefetches the boxes that follow these rows, so that they load while these are matched.
 void fetch_following(const Columns& columns, const Rows& rows);
 
 // A worker's private float64 copy of a few rows, small enough to stay in cache.
 class Stage {
   public:
     const Lanes& load(const Coordinates& coordinates, const Rows& rows);
-    // Also brings scores and labels, and withdraws dropped rows.
+    // Also loads scores and labels, and applies `filter_out` to filtered rows.
     const Lanes& load(const Columns& columns, const Rows& rows);
     // Marks the crowds among the rows just loaded, so that they are measured by `ioa`.
     void mark_crowds(const Columns& columns, const Rows& rows);
-    // Puts each box's angle where `ciou` looks for it.
+    // Writes each box's angle into `score`, where `ciou` reads it.
     void add_angles();
 
     const Lanes& lanes() const { return lanes_; }

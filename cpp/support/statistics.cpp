@@ -25,20 +25,20 @@ struct Range {
     std::uint64_t offset(std::int64_t value) const {
         return std::uint64_t(value) - std::uint64_t(low);
     }
-    // Whether a table over the whole range is cheap beside the values themselves.
+    // Whether a table over the whole range is small compared with the number of values.
     bool is_dense(std::size_t values) const { return low <= high && offset(high) < 1024 + values; }
 };
 
 Range range_of(std::span<const std::int64_t> values, int threads) {
-    const Pieces pieces{values.size(), std::size_t{1} << 19};
-    std::vector<Range> parts(pieces.size());
-    pieces.for_each(threads, [&](std::size_t piece, std::size_t begin, std::size_t end) {
-        kernels().widen_range(values.data() + begin, end - begin, parts[piece].low,
-                              parts[piece].high);
+    const Chunks chunks{values.size(), std::size_t{1} << 19};
+    std::vector<Range> partials(chunks.size());
+    chunks.for_each(threads, [&](std::size_t chunk, std::size_t begin, std::size_t end) {
+        kernels().widen_range(values.data() + begin, end - begin, partials[chunk].low,
+                              partials[chunk].high);
     });
     Range whole;
-    for (const Range& part : parts) {
-        whole = {std::min(whole.low, part.low), std::max(whole.high, part.high)};
+    for (const Range& partial : partials) {
+        whole = {std::min(whole.low, partial.low), std::max(whole.high, partial.high)};
     }
     return whole;
 }
@@ -46,21 +46,21 @@ Range range_of(std::span<const std::int64_t> values, int threads) {
 }  // namespace
 
 BoxStatistics box_statistics(const Coordinates& coordinates, std::size_t count, int threads) {
-    const Pieces pieces{count};
-    std::vector<BoxStatistics> parts(pieces.size());
-    pieces.for_each(threads, [&](std::size_t piece, std::size_t begin, std::size_t end) {
-        BoxStatistics part;
+    const Chunks chunks{count};
+    std::vector<BoxStatistics> partials(chunks.size());
+    chunks.for_each(threads, [&](std::size_t chunk, std::size_t begin, std::size_t end) {
+        BoxStatistics partial;
         for_each_run(coordinates, begin, end, [&](std::size_t, const Lanes& boxes) {
-            kernels().box_statistics(boxes, part);
+            kernels().box_statistics(boxes, partial);
         });
-        parts[piece] = part;
+        partials[chunk] = partial;
     });
     BoxStatistics whole;
-    for (const BoxStatistics& part : parts) {
-        whole.valid &= part.valid;
-        whole.has_zero_area |= part.has_zero_area;
-        whole.extent = std::max(whole.extent, part.extent);
-        whole.pixel_like += part.pixel_like;
+    for (const BoxStatistics& partial : partials) {
+        whole.valid &= partial.valid;
+        whole.has_zero_area |= partial.has_zero_area;
+        whole.extent = std::max(whole.extent, partial.extent);
+        whole.pixel_like += partial.pixel_like;
     }
     return whole;
 }
@@ -77,7 +77,7 @@ void mark_invalid(const Coordinates& coordinates, std::size_t count, bool* inval
 
 bool all_within(const Reals& column, std::size_t count, double low, double high, int threads) {
     std::atomic<bool> within = true;
-    Pieces{count, std::size_t{1} << 19}.for_each(
+    Chunks{count, std::size_t{1} << 19}.for_each(
         threads, [&](auto, std::size_t begin, std::size_t end) {
             if (!kernels().all_within(column, begin, end, low, high)) within = false;
         });
@@ -86,7 +86,7 @@ bool all_within(const Reals& column, std::size_t count, double low, double high,
 
 void write_corners(const Coordinates& coordinates, std::size_t count, double* corners,
                    double* areas) {
-    Pieces{count}.for_each(0, [&](auto, std::size_t begin, std::size_t end) {
+    Chunks{count}.for_each(0, [&](auto, std::size_t begin, std::size_t end) {
         for_each_run(coordinates, begin, end, [&](std::size_t first, const Lanes& boxes) {
             if (areas) std::copy_n(boxes.area, boxes.size, areas + first);
             for (std::size_t i = 0; corners && i < boxes.size; ++i) {
@@ -101,10 +101,10 @@ void write_corners(const Coordinates& coordinates, std::size_t count, double* co
 Buffer<std::int64_t> unique_values(std::span<const std::int64_t> values, int threads) {
     const Range range = range_of(values, threads);
     if (range.low == range.high) return {range.low};
-    Buffer<std::int64_t> distinct;
+    Buffer<std::int64_t> unique;
     if (range.is_dense(values.size())) {
         std::vector<std::atomic<bool>> seen(range.offset(range.high) + 1);
-        Pieces{values.size(), std::size_t{1} << 19}.for_each(
+        Chunks{values.size(), std::size_t{1} << 19}.for_each(
             threads, [&](auto, auto begin, auto end) {
                 for (std::size_t i = begin; i < end; ++i) {
                     auto& flag =
@@ -114,38 +114,38 @@ Buffer<std::int64_t> unique_values(std::span<const std::int64_t> values, int thr
                 }
             });
         for (std::size_t i = 0; i < seen.size(); ++i) {
-            if (seen[i]) distinct.push_back(range.low + std::int64_t(i));
+            if (seen[i]) unique.push_back(range.low + std::int64_t(i));
         }
-        return distinct;
+        return unique;
     }
     IntegerMap seen;
     for (const std::int64_t value : values) {
-        if (seen.insert(value, 0)) distinct.push_back(value);
+        if (seen.insert(value, 0)) unique.push_back(value);
     }
-    std::ranges::sort(distinct);
-    return distinct;
+    std::ranges::sort(unique);
+    return unique;
 }
 
-void find_positions(std::span<const std::int64_t> values, std::span<const std::int64_t> distinct,
+void find_positions(std::span<const std::int64_t> values, std::span<const std::int64_t> unique,
                     Row* positions, int threads) {
     const auto fill = [&](auto position_of) {
-        Pieces{values.size(), std::size_t{1} << 18}.for_each(
+        Chunks{values.size(), std::size_t{1} << 18}.for_each(
             threads, [&](auto, auto begin, auto end) {
                 for (std::size_t i = begin; i < end; ++i) positions[i] = position_of(values[i]);
             });
     };
-    const Range range = range_of(distinct, 1);
-    if (range.is_dense(values.size() + distinct.size())) {
+    const Range range = range_of(unique, 1);
+    if (range.is_dense(values.size() + unique.size())) {
         const std::uint64_t outside = range.offset(range.high) + 1;
         Buffer<Row> table(outside + 1, -1);
         const auto slot = [&](std::int64_t value) {
             return std::min(range.offset(value), outside);
         };
-        for (std::size_t i = 0; i < distinct.size(); ++i) table[slot(distinct[i])] = Row(i);
+        for (std::size_t i = 0; i < unique.size(); ++i) table[slot(unique[i])] = Row(i);
         return fill([&](std::int64_t value) { return table[slot(value)]; });
     }
     IntegerMap table;
-    for (std::size_t i = 0; i < distinct.size(); ++i) table.insert(distinct[i], Row(i));
+    for (std::size_t i = 0; i < unique.size(); ++i) table.insert(unique[i], Row(i));
     fill([&](std::int64_t value) { return table.find(value); });
 }
 

@@ -1,7 +1,11 @@
-from . import coco as coco, reference as reference
+from . import coco as coco, formats as formats, reference as reference
 from .analysis.alarms import false_alarms as false_alarms
 from .analysis.causes import error_causes as error_causes
-from .analysis.comparison import compare as compare, disagreements as disagreements
+from .analysis.comparison import (
+    compare as compare,
+    compare_files as compare_files,
+    disagreements as disagreements,
+)
 from .analysis.confusion import confusion_matrix as confusion_matrix
 from .analysis.ious import iou_distribution as iou_distribution
 from .analysis.results import show as show
@@ -32,10 +36,10 @@ from .matching import Match as Match, match as match
 from .metrics.curves import (
     Curve as Curve,
     OperatingPoint as OperatingPoint,
-    average_precision as average_precision,
     pr_curve as pr_curve,
 )
 from .metrics.detection import Evaluation as Evaluation, evaluate as evaluate
+from .metrics.interpolation import average_precision as average_precision
 from .metrics.mean_ap import (
     MeanAveragePrecision as MeanAveragePrecision,
     mean_average_precision as mean_average_precision,

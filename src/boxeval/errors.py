@@ -1,15 +1,27 @@
-"""What boxeval raises, and the checks of simple arguments."""
+"""The errors that boxeval raises, and the checks of simple arguments."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable
+import sys
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 
 class InputError(ValueError):
-    """Bad input. The message names the place, what arrived and what was expected."""
+    """Bad input. The message says where it is, what arrived and what was expected.
+
+    Example:
+        >>> import boxeval
+        >>> try:
+        ...     boxeval.box_area([1, 2, 3])
+        ... except boxeval.InputError as error:
+        ...     print(error)
+        box: got shape (3,), expected one box of four numbers
+    """
 
 
 class RowError(InputError):
@@ -24,7 +36,7 @@ class RowError(InputError):
 
 
 class IdTypeError(InputError):
-    """Integers and strings meet in the id column `column`."""
+    """An id column holds both integers and strings."""
 
     def __init__(self, column: str, message: str) -> None:
         super().__init__(column, message)
@@ -35,35 +47,69 @@ class IdTypeError(InputError):
 
 
 class ShardError(RuntimeError):
-    """A shard failed for a reason other than its input, such as a lost worker."""
+    """A shard of `evaluate_files` failed for a reason other than its input, such as a lost worker.
+
+    Example:
+        >>> import boxeval
+        >>> issubclass(boxeval.ShardError, boxeval.InputError)
+        False
+    """
+
+
+@contextmanager
+def locating(locate: Callable[[int], str]) -> Iterator[None]:
+    """Makes an error about a row name that row's location, such as "gt.txt, line 7"."""
+    try:
+        yield
+    except RowError as error:
+        raise InputError(f"{locate(error.row)}: {error.problem}") from None
+
+
+def warn(message: str) -> None:
+    """Points the warning at the first caller outside boxeval."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "boxeval":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def require(is_right: object, name: str, value: object, expected: str) -> None:
+    if not is_right:
+        raise InputError(f"{name}: got {value!r}, expected {expected}")
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not (isinstance(value, str) and value in choices):
-        raise InputError(f"{name}: got {value!r}, expected one of {', '.join(map(repr, choices))}")
+        require(False, name, value, f"one of {', '.join(map(repr, choices))}")
 
 
-def require_number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
-        raise InputError(f"{name}: got {value!r}, expected a number")
+def require_number(name: str, value: Any) -> float:
+    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    require(is_number and not math.isnan(value), name, value, "a number")
     return float(value)
 
 
-def require_count(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name}: got {value!r}, expected a whole number of at least 1")
+def require_iou(name: str, value: object) -> float:
+    iou = require_number(name, value)
+    require(0 < iou <= 1, name, value, f"a number with 0 < {name} <= 1")
+    return iou
+
+
+def require_count(name: str, value: Any, least: int = 1) -> int:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    require(is_whole and value >= least, name, value, f"a whole number of at least {least}")
     return int(value)
 
 
-def require_known(names: Iterable[str], known: Collection[str]) -> None:
+def require_known(names: Iterable[str], known: Collection[str], noun: str = "setting") -> None:
     if unknown := set(names).difference(known):
         raise InputError(
-            f"got the unknown setting {min(unknown)!r}, expected one of {', '.join(sorted(known))}"
+            f"got the unknown {noun} {min(unknown)!r}, expected one of {', '.join(sorted(known))}"
         )
 
 
 def is_several(value: object) -> bool:
-    """For arguments that take one value or several. A string is one."""
+    """For arguments that take one value or several. A string counts as one value."""
     return (
         isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
     )
@@ -73,3 +119,10 @@ def as_list(value: Any) -> list[Any]:
     if is_several(value):
         return list(value)
     return [value.item() if hasattr(value, "item") else value]
+
+
+def preview(ids: Collection[Any], most: int = 4) -> str:
+    """The first few ids, for a message."""
+    first = sorted(ids, key=lambda key: (isinstance(key, str), key))[:most]
+    shown = ", ".join(map(repr, first)) or "none"
+    return shown if len(ids) <= most else f"{shown} and {len(ids) - most:,} more"

@@ -12,19 +12,43 @@ from boxeval.data import arrays
 from boxeval.data.arrays import BoxFormat, Floats, Integers, Reals
 from boxeval.errors import InputError, RowError, require_choice
 
-Metric: TypeAlias = Literal["iou", "giou", "diou", "ciou", "ioa"]
+Overlap: TypeAlias = Literal["iou", "giou", "diou", "ciou", "ioa"]
 ZeroDivision: TypeAlias = Literal["raise"] | float
 
 METRICS = ("iou", "giou", "diou", "ciou", "ioa")
 
 
 def box_area(box: Any, *, box_format: BoxFormat = "xyxy") -> float:
-    """The area of `[x_min, y_min, x_max, y_max]`."""
+    """Finds the area of a box.
+
+    Args:
+        box: Four numbers.
+        box_format: As for `Boxes`.
+
+    Returns:
+        Its width times its height.
+
+    Example:
+        >>> box_area([2, 1, 6, 4])
+        12.0
+    """
     return _core.areas(_one_box("box", box, box_format), box_format).item()
 
 
 def intersection_area(a: Any, b: Any, *, box_format: BoxFormat = "xyxy") -> float:
-    """The area that two boxes share."""
+    """Finds the area that two boxes share.
+
+    Args:
+        a, b: Four numbers each.
+        box_format: As for `Boxes`.
+
+    Returns:
+        The area of their intersection; 0 if they do not overlap.
+
+    Example:
+        >>> intersection_area([2, 1, 6, 4], [4, 2, 8, 5])
+        4.0
+    """
     (first,) = _core.corners(_one_box("a", a, box_format), box_format).tolist()
     (second,) = _core.corners(_one_box("b", b, box_format), box_format).tolist()
     width, height = (
@@ -35,7 +59,19 @@ def intersection_area(a: Any, b: Any, *, box_format: BoxFormat = "xyxy") -> floa
 
 
 def union_area(a: Any, b: Any, *, box_format: BoxFormat = "xyxy") -> float:
-    """The area that either of two boxes covers."""
+    """Finds the area that either of two boxes covers.
+
+    Args:
+        a, b: Four numbers each.
+        box_format: As for `Boxes`.
+
+    Returns:
+        The area of their union.
+
+    Example:
+        >>> union_area([2, 1, 6, 4], [4, 2, 8, 5])
+        20.0
+    """
     shared = intersection_area(a, b, box_format=box_format)
     return (box_area(a, box_format=box_format) + box_area(b, box_format=box_format)) - shared
 
@@ -43,7 +79,15 @@ def union_area(a: Any, b: Any, *, box_format: BoxFormat = "xyxy") -> float:
 def box_iou(
     a: Any, b: Any, *, box_format: BoxFormat = "xyxy", zero_division: ZeroDivision = "raise"
 ) -> float:
-    """Intersection over union of two boxes.
+    """Finds the intersection over union of two boxes.
+
+    Args:
+        a, b: Four numbers each.
+        box_format: As for `Boxes`.
+        zero_division: The value for two boxes without area. The default is to raise.
+
+    Returns:
+        The IoU, from 0 to 1.
 
     Example:
         >>> box_iou([2, 1, 6, 4], [4, 2, 8, 5])
@@ -58,15 +102,19 @@ def pairwise_iou(
     prediction_boxes: Any,
     *,
     box_format: BoxFormat = "xyxy",
-    metric: Metric = "iou",
+    metric: Overlap = "iou",
     zero_division: ZeroDivision = "raise",
 ) -> Floats:
-    """A float64 matrix with a row per annotation and a column per prediction.
+    """Finds the overlap of every annotation with every prediction.
 
     Args:
         annotation_boxes, prediction_boxes: N × 4 and M × 4, as lists, arrays or tensors.
-        metric: "ioa" is the intersection over the prediction's area.
-        zero_division: The value for a pair that has no area to divide by.
+        box_format: As for `Boxes`.
+        metric: "iou", "giou", "diou", "ciou", or "ioa" (intersection over prediction's area).
+        zero_division: The value for a pair that has no area to divide by. The default is to raise.
+
+    Returns:
+        An N × M float64 matrix.
 
     Example:
         >>> pairwise_iou([[2, 1, 6, 4], [0, 0, 2, 2]], [[4, 2, 8, 5], [2, 1, 6, 4]]).tolist()
@@ -100,9 +148,21 @@ def pairwise_iou(
 
 
 def linear_sum_assignment(cost_matrix: Any, maximize: bool = False) -> tuple[Integers, Integers]:
-    """The rows, in rising order, and their columns in the assignment of least total cost.
+    """Finds the assignment of least total cost.
 
     It stands in for `scipy.optimize.linear_sum_assignment`, down to the choice among ties.
+
+    Args:
+        cost_matrix: N × M numbers. An infinite cost forbids a pair.
+        maximize: Finds the largest total instead.
+
+    Returns:
+        The assigned rows in rising order, and the column of each.
+
+    Example:
+        >>> rows, columns = linear_sum_assignment([[4, 1], [2, 5]])
+        >>> columns.tolist()
+        [1, 0]
     """
     pairs = _core.linear_sum_assignment(cost_matrix, maximize)
     if pairs is None:

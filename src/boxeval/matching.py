@@ -9,15 +9,26 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.data import arrays
-from boxeval.data.arrays import BoxFormat, Floats, Integers, Reals
-from boxeval.errors import InputError
+from boxeval.data.arrays import BoxFormat, Floats, Integers
+from boxeval.errors import InputError, require_iou
 from boxeval.metrics.counts import Counted
 from boxeval.metrics.settings import Backend, Rule, Settings
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Match(Counted):
-    """The accepted pairs of one frame, by annotation index, and the boxes left over."""
+    """What `match` returns: the accepted pairs of one frame, and the boxes left over.
+
+    Attributes:
+        annotation_indices, prediction_indices, ious: One value per pair, by rising annotation.
+        unmatched_annotations, unmatched_predictions: The indices of the boxes left over.
+        rule, min_iou, backend: The settings.
+
+    Example:
+        >>> found = match([[0, 0, 4, 3], [9, 9, 12, 12]], [[0, 0, 4, 3]])
+        >>> found.tp, found.unmatched_annotations.tolist()
+        (1, [1])
+    """
 
     # The core fills these in by position.
     annotation_indices: Integers
@@ -31,22 +42,18 @@ class Match(Counted):
 
     @property
     def tp(self) -> int:
+        """True positives."""
         return len(self.ious)
 
     @property
     def fp(self) -> int:
+        """False positives."""
         return len(self.unmatched_predictions)
 
     @property
     def fn(self) -> int:
+        """Misses."""
         return len(self.unmatched_annotations)
-
-    def to_dict(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in self.__match_args__}
-        return self.figures() | {
-            name: value.tolist() if isinstance(value, np.ndarray) else value
-            for name, value in fields.items()
-        }
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Match) and self.to_dict() == other.to_dict()
@@ -69,9 +76,15 @@ def match(
 
     Args:
         annotation_boxes, prediction_boxes: N × 4 and M × 4, as lists, arrays or tensors.
-        scores: One a prediction. Only the greedy rule uses them.
+        scores: One per prediction. Only the greedy rule uses them.
         rule: "hungarian" takes the largest total IoU over all pairs and then rejects those below
             `min_iou`; "gated" forbids those first; "greedy" goes by falling score, as COCO does.
+        min_iou: A pair is accepted if its IoU is at least this.
+        box_format: As for `Boxes`.
+        backend: "native" is the C++ core. "scipy" and "python" are the slow references.
+
+    Returns:
+        The pairs, the boxes left over, and the counts and ratios.
 
     Example:
         >>> match([[2, 1, 6, 4], [4, 1, 8, 4]], [[2, 1, 7, 4], [1, 1, 5, 4]]).prediction_indices
@@ -88,38 +101,30 @@ def match(
     if scores is not None:
         scores = arrays.real_column("scores", scores, len(predictions))
     if not isinstance(min_iou, float):
-        min_iou = Settings(min_iou=min_iou).min_iou
+        min_iou = require_iou("min_iou", min_iou)
     result = _core.match(
         Match, annotations, predictions, scores, rule, min_iou, box_format, backend
     )
     if result is not None:
         return result
 
-    settings = Settings(rule, min_iou, backend=backend)
+    Settings(rule, min_iou, backend=backend)  # Checks them.
     arrays.check_boxes("annotation_boxes", annotations, box_format)
     arrays.check_boxes("prediction_boxes", predictions, box_format)
     if rule == "greedy" and scores is None and len(predictions):
         raise InputError("scores: got None, but rule='greedy' takes predictions by falling score")
-    return _match_by_reference(annotations, predictions, scores, box_format, settings)
 
-
-def _match_by_reference(
-    annotations: Reals,
-    predictions: Reals,
-    scores: Reals | None,
-    box_format: str,
-    settings: Settings,
-) -> Match:
     from boxeval import reference
+    from boxeval.reference.backends import BACKENDS
 
     pairs = reference.match_boxes(
         reference.to_boxes(annotations.tolist(), box_format),
         reference.to_boxes(
             predictions.tolist(), box_format, None if scores is None else scores.tolist()
         ),
-        settings.rule,
-        settings.min_iou,
-        reference.backend_named(settings.backend),
+        rule,
+        min_iou,
+        BACKENDS[backend],
     )
     matched = np.array([pair[:2] for pair in pairs], dtype=np.int64).reshape(-1, 2).T.copy()
     return Match(
@@ -128,7 +133,7 @@ def _match_by_reference(
         np.array([pair.iou for pair in pairs], dtype=np.float64),
         np.delete(np.arange(len(annotations)), matched[0]),
         np.delete(np.arange(len(predictions)), matched[1]),
-        settings.rule,
-        settings.min_iou,
-        settings.backend,
+        rule,
+        min_iou,
+        backend,
     )

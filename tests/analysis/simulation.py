@@ -71,7 +71,7 @@ def film(scenario, rng):
 def truth(classes):
     """The figures on so many independent frames that their own error is negligible."""
     results = film(Scenario(1, 200_000, 0, classes=classes), np.random.default_rng(12345))
-    first, second = (boxeval.intervals(result, resamples=100).figures() for result in results)
+    first, second = (boxeval.intervals(result, resamples=100)._figures() for result in results)
     values = {name: first[name].estimate for name in FIGURES}
     return values | {f"{name} gain": second[name].estimate - values[name] for name in FIGURES}
 
@@ -81,8 +81,8 @@ def coverage(scenario, trials, true_values):
     for trial in range(trials):
         first, second = film(scenario, np.random.default_rng(trial))
         options = {"unit": scenario.unit, "seed": trial}
-        gains = boxeval.paired_difference(first, second, **options).figures()
-        found = boxeval.intervals(first, **options).figures()
+        gains = boxeval.paired_difference(first, second, **options)._figures()
+        found = boxeval.intervals(first, **options)._figures()
         for name, interval in (found | {f"{k} gain": v for k, v in gains.items()}).items():
             covered[name] += interval.low <= true_values[name] <= interval.high
     return {name: covered[name] / trials for name in true_values}

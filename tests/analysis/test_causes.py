@@ -9,7 +9,7 @@ from boxeval import Boxes, InputError, confusion_matrix, error_causes, evaluate,
 
 
 def causes_by_definition(annotations, predictions, result, poor_iou):
-    matched_annotation, least = result.outcomes.matched_annotation, result.min_iou
+    matched_annotation, least = result._source.matched_annotation, result.min_iou
     near = pairwise_iou(annotations.boxes, predictions.boxes)
     near *= annotations.frame[:, None] == predictions.frame
     near[annotations.ignore | annotations.crowd] = 0
@@ -122,7 +122,7 @@ ANALYSES = [
 def test_names_stay_text_and_empty_sides_work(analysis, counts):
     name = "<b>[red]\x1b[2J"
     box = Boxes([[0, 0, 10, 10]], frame=name, label=name, score=[0.5])
-    found = analysis(evaluate(box[: counts[0]].replaced(score=None), box[: counts[1]]))
+    found = analysis(evaluate(box[: counts[0]]._with(score=None), box[: counts[1]]))
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["settings"]["min_iou"] == 0.5
     assert "<table" in found._repr_html_()
     assert "<b>" not in found._repr_html_()
@@ -131,7 +131,7 @@ def test_names_stay_text_and_empty_sides_work(analysis, counts):
 
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_streamed_results_are_refused(analysis):
-    result = evaluate(*jumble(0))
-    streamed = boxeval.Evaluation(1, 0, 0, 1.0, result.settings, breakdown=object())
+    evaluator = boxeval.Evaluator()
+    evaluator.update(*jumble(0))
     with pytest.raises(InputError, match="streamed"):
-        analysis(streamed)
+        analysis(evaluator.compute())

@@ -16,7 +16,7 @@ def test_every_row_is_an_evaluation():
         settings = {name: row[name] for name in ("rule", "min_iou", "min_score")}
         used = region.with_margin(row["margin"]) if row["region"] else None
         expected = evaluate(annotations, sets[row["name"]], region=used, **settings)
-        assert row.items() >= expected.figures().items()
+        assert row.items() >= expected._figures().items()
         assert row["predictions"] == expected.tp + expected.fp
     assert show(table)._repr_html_().count("<tr>") == 49
 
@@ -27,7 +27,7 @@ def test_defaults_and_bad_input():
         compare(annotations, predictions)["tp"][0].as_py() == evaluate(annotations, predictions).tp
     )
     with pytest.raises(InputError, match=r"'plain'.*no scores"):
-        compare(annotations, {"plain": predictions.replaced(score=None)}, rules="greedy")
+        compare(annotations, {"plain": predictions._with(score=None)}, rules="greedy")
     for options in ({"rules": []}, {"margins": 1}, {"min_ious": [2]}, {"region": "court.json"}):
         with pytest.raises(InputError):
             compare(annotations, predictions, **options)

@@ -13,7 +13,7 @@ from boxeval import (
     mean_average_precision,
     paired_difference,
 )
-from boxeval.analysis.sweep import sweep_of
+from boxeval.analysis.sweep import resample_mean_ap
 
 
 @pytest.fixture(scope="module")
@@ -66,15 +66,12 @@ def test_a_resampled_ap_is_that_of_the_repeated_frames(rule):
     settings = {"rule": rule, "min_iou": 0.3, "min_score": 0.2, "region": region}
     result = evaluate(*sides, **settings)
     draws = np.random.default_rng(0).poisson(1, (40, 5))
-    sweep, index = sweep_of(result), result.outcomes.pairing.frame_index
-    found = sweep.resample(index.of_annotation, sweep.prediction_frame, np.float32(draws))
+    found = resample_mean_ap(result, np.arange(40, dtype=np.int32), draws)
 
     def repeated(boxes, times):
         rows = np.repeat(np.arange(len(boxes)), times[boxes.frame])
         copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        return boxes[rows].replaced(
-            sequence_ids=Boxes(boxes.boxes[rows], sequence=copy).sequence_ids
-        )
+        return boxes[rows]._with(sequence=Boxes(boxes.boxes[rows], sequence=copy)._ids("sequence"))
 
     def plain_ap(annotations, predictions):
         return mean_average_precision(annotations, predictions, protocol="plain", **settings).map

@@ -12,7 +12,7 @@ import pytest
 from scenes import write_json
 
 from boxeval import _core, evaluate, mean_average_precision, pr_curve, read
-from boxeval.cli import COMMANDS, running
+from boxeval.cli import COMMANDS, options as shared
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLIP = EXAMPLES / "clip/gt", EXAMPLES / "clip/pred"
@@ -63,7 +63,7 @@ def test_map(run, options, keywords):
 @pytest.mark.parametrize("command", [["evaluate", "--ap"], ["map"]])
 def test_large_inputs_are_streamed_to_the_same_result(run, monkeypatch, command):
     expected = run(*command, *CLIP, "--json")
-    monkeypatch.setattr(running, "LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(shared, "LARGEST_IN_MEMORY", 0)
     assert run(*command, *CLIP, "--json") == expected
     assert "streamed" in run("evaluate", *CLIP)
 
@@ -71,7 +71,7 @@ def test_large_inputs_are_streamed_to_the_same_result(run, monkeypatch, command)
 def test_a_failed_verify(run, monkeypatch):
     def nothing_matches(frames, annotations, predictions, *_):
         rows = len(predictions.coordinates)
-        return np.full(rows, -1, np.int32), 0, rows, len(annotations.coordinates), 0
+        return np.full(rows, -1, np.int32), 0, rows, len(annotations.coordinates), 0, None
 
     monkeypatch.setattr(_core, "match_frames", nothing_matches)
     assert run("verify", *CLIP, "--sample=3", status=1).startswith("FAILED: 3 frames")

@@ -10,7 +10,7 @@ SIDES, COURT = [CLIP / "gt", CLIP / "pred"], ["--region", CLIP / "court.json"]
 
 
 def counts(**settings):
-    return evaluate(*map(read, SIDES), **settings).figures()
+    return evaluate(*map(read, SIDES), **settings)._figures()
 
 
 def test_compare_before_and_after_a_region(run):

@@ -172,7 +172,7 @@ def test_entries_that_do_not_fit_are_refused(files, damage, message):
         lambda entry: {"first": 1} | entry,
         lambda entry: (lambda **fields: fields)(**entry),
         lambda entry: entry.copy(),
-        lambda entry: [len(entry), "sheet" in entry, entry.get("place"), list(reversed(entry))],
+        lambda entry: [len(entry), "store" in entry, entry.get("index"), list(reversed(entry))],
         lambda entry: [entry.update(maxDet=5), entry.pop("aRng"), entry],
         lambda entry: json.dumps(entry, default=lambda value: value.tolist()),
         *COPIERS,
@@ -285,5 +285,5 @@ def test_results_are_taken_as_they_are_at_loading():
 
 def test_the_plain_pattern_matches_all_images_in_one_call(files, monkeypatch):
     """The slow path gives the same figures, so only its absence shows that the fast one ran."""
-    monkeypatch.delattr(_core.dropin, "judge_cell")
+    monkeypatch.delattr(_core.dropin, "match_cell")
     assert 0 < plain(OURS, *files).stats[0] < 1

@@ -9,7 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from boxeval import InputError, read
-from boxeval.formats import ReadOptions, locate, read_chunks, read_source, sequences
+from boxeval.formats import ReadOptions, read_chunks
+from boxeval.formats._io.discovery import locate
+from boxeval.formats._io.reading import by_sequence, chunks_of, read_whole
 
 BOX = ["left", "top", "width", "height"]
 
@@ -37,18 +39,19 @@ def test_chunks_add_up_to_the_whole(tmp_path, small_blocks, name, threads):
     table, path, shares = rows(100), tmp_path / name, []
     WRITERS[name](table, path)
     options = ReadOptions(frame_offset=2, threads=threads)
-    chunks = list(read_chunks(path, options, rows=10, report=shares.append))
+    chunks = list(read_chunks(path, options, rows=10))
+    list(chunks_of(locate(path, options)._replace(rows=10, report=shares.append)))
     assert 10 <= max(map(len, chunks)) < 20
     assert shares == sorted(shares)
     assert shares[-1] > 0.95
     for parts in (chunks, [read(path, frame_offset=2, threads=threads)]):
-        np.testing.assert_allclose(np.concatenate([b.coordinates for b in parts]), table[BOX])
+        np.testing.assert_allclose(np.concatenate([b._coordinates for b in parts]), table[BOX])
         np.testing.assert_array_equal(np.concatenate([b.frame for b in parts]), table["frame"] + 2)
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_memory_does_not_follow_the_file(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("boxeval.formats._io.lines.BLOCK_BYTES", 1 << 15)
+    monkeypatch.setattr("boxeval.formats._io.lines.CHUNK_BYTES", 1 << 15)
     monkeypatch.setattr("boxeval.formats.parquet.reader._BATCH_ROWS", 1000)
 
     def peak(count):
@@ -123,7 +126,7 @@ def test_a_folder_is_read_one_sequence_at_a_time(tmp_path, name):
     for stem, count in (("x", 4), ("y", 5)):
         WRITERS[name](rows(count), (tmp_path / name).with_stem(stem))
     options = ReadOptions(files_are="sequences" if name.endswith("parquet") else None)
-    parts = pickle.loads(pickle.dumps(sequences(locate(tmp_path, options))))
-    found = {stem: read_source(source).sequence.tolist() for stem, source in parts.items()}
+    parts = pickle.loads(pickle.dumps(by_sequence(locate(tmp_path, options))))
+    found = {stem: read_whole([source])[0].sequence.tolist() for stem, source in parts.items()}
     assert found == {"x": ["x"] * 4, "y": ["y"] * 5}
-    assert sequences(locate((tmp_path / name).with_stem("x"))) is None
+    assert by_sequence(locate((tmp_path / name).with_stem("x"), options)) is None

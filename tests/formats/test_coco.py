@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scenes import image_sizes, listed
 
 import boxeval
 from boxeval.errors import InputError
@@ -39,17 +40,17 @@ def read(tmp_path):
 
 def test_annotations(read):
     boxes = read(dataset(record(area=7.5, iscrowd=True), record(bbox=B, ignore=1, track_id=4)))
-    assert (boxes.coordinates.tolist(), boxes.box_format) == ([A, B], "xywh")
+    assert (boxes._coordinates.tolist(), boxes._box_format) == ([A, B], "xywh")
     assert boxes.frame_names == {2: "b.jpg", 1: "a.jpg"}
     assert boxes.label_names == {1: "cat", 5: "café"}
-    assert boxes.frame_ids.complete
-    assert boxes.label_ids.complete
+    assert boxes._ids("frame").complete
+    assert boxes._ids("label").complete
     assert boxes.area.tolist() == [7.5, 600]
     assert (boxes.crowd.tolist(), boxes.ignore.tolist()) == ([True, False], [False, True])
     assert boxes.track.tolist() == [-1, 4]
     assert boxes.score is None
-    assert boxes.origin.image_labels is None
-    np.testing.assert_array_equal(boxes.origin.image_sizes, [[100, 80], [640, np.nan]])
+    assert boxes._metadata.image_labels is None
+    np.testing.assert_array_equal(image_sizes(boxes), [[100, 80], [640, np.nan]])
     assert pickle.loads(pickle.dumps(boxes)).frame_names == boxes.frame_names
 
 
@@ -59,7 +60,7 @@ def test_real_files_equal_what_json_reads(data):
     for path in paths:
         document, boxes = json.loads(path.read_bytes()), boxeval.read(path)
         records = document if isinstance(document, list) else document["annotations"]
-        assert boxes.coordinates.tolist() == [r["bbox"] for r in records]
+        assert boxes._coordinates.tolist() == [r["bbox"] for r in records]
         assert boxes.frame.tolist() == [r["image_id"] for r in records]
         assert boxes.label.tolist() == [r["category_id"] for r in records]
         if "score" in records[0]:
@@ -75,13 +76,13 @@ def test_results_bare_or_wrapped(read, key):
     boxes = read(results if key is None else {"images": [], key: results, "categories": None})
     assert (boxes.score.tolist(), boxes.frame.tolist()) == ([0.9, 1], [1, 2**53 + 1])
     assert boxes.crowd is None
-    assert not boxes.frame_ids.complete
+    assert not boxes._ids("frame").complete
 
 
 def test_files_without_boxes(read):
     results, annotations = read([]), read({"images": [{"id": "a"}]})
     assert len(results) == len(results.score) == len(annotations) == 0
-    assert annotations.frame_ids.decode(annotations.frame_ids.known).tolist() == ["a"]
+    assert listed(annotations, "frame") == ["a"]
 
 
 def test_annotation_ids_and_optional_keys_play_no_part(read):
@@ -96,14 +97,14 @@ def test_string_ids_are_kept_apart(read):
     records = record(image_id="007", track_id="t"), record(image_id="7")
     boxes = read(dataset(*records, images=images))
     assert (boxes.frame.tolist(), boxes.track.tolist()) == (["007", "7"], ["t", ""])
-    assert boxes.frame_ids.decode(boxes.frame_ids.known).tolist() == ["a1", "7", "007"]
+    assert listed(boxes, "frame") == ["a1", "7", "007"]
     assert boxes.frame_names is None
 
 
 def test_the_last_entry_of_a_repeated_image_stands(read):
     images = [{"id": 1, "file_name": "a.jpg", "width": side, "height": side} for side in (5, 9)]
     boxes = read(dataset(record(), images=images))
-    assert (boxes.frame_names, boxes.origin.image_sizes.tolist()) == ({1: "a.jpg"}, [[9, 9]])
+    assert (boxes.frame_names, image_sizes(boxes).tolist()) == ({1: "a.jpg"}, [[9, 9]])
 
 
 def test_lvis(read):
@@ -118,9 +119,12 @@ def test_lvis(read):
     images = [image(3, [], []), image(1, [5], [1]), image(2, [5, 99, 1], [])]
     categories = [{"id": 5, "name": "a", "frequency": "r"}, {"id": 1, "frequency": "f"}]
     boxes = read(dataset(record(), images=images, categories=categories))
-    image_labels = boxes.origin.image_labels
-    assert image_labels.negative.tolist() == [[1, 5], [2, 5], [2, 1]]
-    assert (image_labels.not_exhaustive.tolist(), image_labels.frequency) == ([[1, 1]], ["r", "f"])
+    frames, labels = listed(boxes, "frame"), listed(boxes, "label")
+    assert {
+        kind: [[frames[frame], labels[label]] for frame, label in pairs]
+        for kind, pairs in boxes._metadata.image_labels.items()
+    } == {"negative": [[1, 5], [2, 5], [2, 1]], "not_exhaustive": [[1, 1]]}
+    assert boxes._ids("label").details["frequency"] == ["r", "f"]
     assert boxes.frame_names == {3: "3.jpg", 1: "1.jpg", 2: "2.jpg"}
 
 
@@ -142,12 +146,12 @@ def test_ultralytics_file_names(read, stems, frames):
     )
     assert boxes.frame.tolist() == frames
     assert [boxes.frame_names[frame] for frame in frames] == [f"{stem}.jpg" for stem in stems]
-    assert not boxes.frame_ids.complete
+    assert not boxes._ids("frame").complete
 
 
 def test_saved_on_windows(read):
     text = "\r\n" + json.dumps(dataset(record()), indent=2).replace("\n", "\r\n\r\n") + "\r\n"
-    assert read(text, "utf-8-sig").coordinates.tolist() == [A]
+    assert read(text, "utf-8-sig")._coordinates.tolist() == [A]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])

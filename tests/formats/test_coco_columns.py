@@ -115,8 +115,8 @@ def test_any_split_gives_what_json_gives(read, seed):
     rng = random.Random(seed)
     for _ in range(12):
         text = some_document(rng, 120)
-        for piece_bytes in PIECE_BYTES:
-            found = read(text, piece_bytes=piece_bytes, threads=rng.randint(1, 4))
+        for chunk_bytes in PIECE_BYTES:
+            found = read(text, chunk_bytes=chunk_bytes, threads=rng.randint(1, 4))
             assert_same(found, json.loads(text))
 
 
@@ -135,9 +135,9 @@ def test_damaged_text_is_refused_or_read_as_json_reads_it(read, seed):
         except ValueError:
             document = None
         outcomes = set()
-        for piece_bytes in (rng.choice(PIECE_BYTES[:4]), 600):
+        for chunk_bytes in (rng.choice(PIECE_BYTES[:4]), 600):
             try:
-                found = read(bytes(text), piece_bytes=piece_bytes, threads=rng.randint(1, 3))
+                found = read(bytes(text), chunk_bytes=chunk_bytes, threads=rng.randint(1, 3))
             except InputError as error:
                 # Well-formed JSON is refused only for what a record holds.
                 if document is not None and not any(f"got {key} " in str(error) for key in KEYS):
@@ -169,10 +169,10 @@ def test_every_short_spelling_is_judged_as_json_judges_it(read, key):
             document = json.loads(text)
         except ValueError:
             with pytest.raises(InputError, match=r"records\[30\]"):
-                read(text, piece_bytes=200, threads=1)
+                read(text, chunk_bytes=200, threads=1)
         else:
             if abs(document[30][key]) != np.inf:
-                assert_same(read(text, piece_bytes=200, threads=1), document)
+                assert_same(read(text, chunk_bytes=200, threads=1), document)
 
 
 @pytest.mark.parametrize(
@@ -194,18 +194,18 @@ def test_floats_are_exact(read, token):
         *('"\\q"', '"\\u12"', '{"\\q": 1}', '"\t"', "'a'", "[" * 200 + "]" * 200),
     ],
 )
-@pytest.mark.parametrize("piece_bytes", [200, 0])
-def test_skipped_values_are_checked(read, value, piece_bytes):
+@pytest.mark.parametrize("chunk_bytes", [200, 0])
+def test_skipped_values_are_checked(read, value, chunk_bytes):
     with pytest.raises(InputError, match=r"file\.json, records\[30\], line 1, column \d+"):
-        read(among_records(f'"segmentation": {value}'), piece_bytes=piece_bytes)
+        read(among_records(f'"segmentation": {value}'), chunk_bytes=chunk_bytes)
 
 
-@pytest.mark.parametrize("piece_bytes", [200, 0])
-def test_nesting_is_read_up_to_its_limit(read, piece_bytes):
+@pytest.mark.parametrize("chunk_bytes", [200, 0])
+def test_nesting_is_read_up_to_its_limit(read, chunk_bytes):
     text = among_records('"x": ' + "[" * 199 + "]" * 199)
-    assert read(text, piece_bytes=piece_bytes).annotations.rows == 60
+    assert read(text, chunk_bytes=chunk_bytes).annotations.rows == 60
     with pytest.raises(InputError, match="nested too deeply, the limit is 200"):
-        read('{"info": ' + "[" * 10**6, piece_bytes=piece_bytes)
+        read('{"info": ' + "[" * 10**6, chunk_bytes=chunk_bytes)
 
 
 def test_a_file_cut_anywhere_is_refused(read):
@@ -213,7 +213,7 @@ def test_a_file_cut_anywhere_is_refused(read):
     text = json.dumps({"annotations": [record] * 4, "info": {}}, ensure_ascii=False).encode()
     for size in range(len(text)):
         with pytest.raises(InputError, match=rf"\(byte {size}\): the file is cut short"):
-            read(text[:size], piece_bytes=50)
+            read(text[:size], chunk_bytes=50)
 
 
 def test_an_error_gives_the_record_line_and_column(read):
@@ -222,15 +222,15 @@ def test_an_error_gives_the_record_line_and_column(read):
     text = '{"results": [\n' + ",\n".join(lines) + "]}"
     place = rf"results\[3000\], line 3002, column 26 \(byte {text.index('high') - 1}\)"
     with pytest.raises(InputError, match=place + ': got score "high", expected a finite number'):
-        read(text, piece_bytes=1000, threads=4)
+        read(text, chunk_bytes=1000, threads=4)
 
 
 def test_escaped_keys_and_records_far_longer_than_a_piece(read):
     long = {"image_id": 2, "segmentation": {"counts": "}, {" * 100_000}}
     records = [{"image_id": 1}] * 50 + [long] * 3 + [{"image_id": 3}] * 50
     text = json.dumps({"annotations": records}).replace("n", "\\u006e").replace("_", "\\u005f")
-    for piece_bytes in (100, 0):
-        assert_same(read(text, piece_bytes=piece_bytes), records)
+    for chunk_bytes in (100, 0):
+        assert_same(read(text, chunk_bytes=chunk_bytes), records)
 
 
 def test_values_are_not_judged(read):
@@ -246,7 +246,7 @@ def test_texts_are_a_sequence_that_pickles(read):
     names = ["a/b.jpg", "", "é/雪", "c/", "\udce9"]
     found = read(json.dumps({"images": [{"file_name": name} for name in names]}))
     texts = pickle.loads(pickle.dumps(found.images.columns["file_name"].texts))
-    assert (list(texts), list(texts[1:3]), texts[-1]) == (names, names[1:3], names[-1])
+    assert (list(texts), list(texts.take(slice(1, 3))), texts[-1]) == (names, names[1:3], names[-1])
     assert list(texts.last_parts()) == [name.rpartition("/")[2] for name in names]
 
 
@@ -265,7 +265,7 @@ def test_a_signal_ends_the_read(tmp_path, threads):
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
         with pytest.raises(InterruptError) as caught:
-            read_columns(path, threads=threads, piece_bytes=4)
+            read_columns(path, threads=threads, chunk_bytes=4)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)

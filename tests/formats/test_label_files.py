@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
+from scenes import image_sizes
 
 from boxeval import InputError, evaluate, mean_average_precision, read
 from boxeval.formats import ReadOptions, read_pair
@@ -14,14 +15,14 @@ def test_the_score_is_sixth_and_a_class_may_be_a_float(save):
     boxes = read(save("p/a.txt", "1.0 .5 .5 .2 .4 .9\n").parent)
     assert (boxes.label.tolist(), boxes.score.tolist(), boxes.frame.tolist()) == ([1], [0.9], ["a"])
     np.testing.assert_allclose(boxes.boxes, [[0.4, 0.3, 0.6, 0.7]])
-    assert boxes.origin.normalized
+    assert boxes._metadata.normalized
 
 
 def test_score_second_needs_the_option(save):
     folder = save("p/a.txt", "0 .9 .5 .5 .2 .4\n").parent
     with pytest.raises(InputError, match=r"a\.txt, line 1.*score_column"):
         read(folder)
-    assert read(folder, score_column="second").coordinates.tolist() == [[0.5, 0.5, 0.2, 0.4]]
+    assert read(folder, score_column="second")._coordinates.tolist() == [[0.5, 0.5, 0.2, 0.4]]
 
 
 @pytest.mark.parametrize("options", [{}, {"format": "yolo"}])
@@ -47,7 +48,7 @@ def test_variants_and_stray_files(save, text):
     save("p/notes.json", "{}")
     save("p/empty.txt", "")
     boxes = read(save("p/é.TXT", text).parent)
-    assert boxes.coordinates.tolist() == [[0.5, 0.5, 0.2, 0.4]] * 2
+    assert boxes._coordinates.tolist() == [[0.5, 0.5, 0.2, 0.4]] * 2
     assert boxes.label_names == {0: "château", 1: "traffic light"}
     assert list(boxes.frame_names) == ["empty", "é"]
 
@@ -117,7 +118,7 @@ def photographed(save, tmp_path):
 
 def test_sizes_come_from_images_as_they_are_shown(photographed, save):
     boxes = pickle.loads(pickle.dumps(read(photographed.parent)))
-    assert boxes.origin.image_sizes.tolist() == [[100, 50], [8, 4]]
+    assert image_sizes(boxes).tolist() == [[100, 50], [8, 4]]
     found = read(save("p/a.txt", "0 0.9 40 15 60 35\n").parent, box_format="xyxy")
     assert evaluate(boxes, found, min_iou=0.99).tp == 1
 
@@ -146,7 +147,9 @@ def test_ultralytics_predictions(save, stem, image_id):
     record = f'{{"image_id": {image_id}, "category_id": 1, "bbox": [40, 15, 20, 20], "score": 0.9}}'
     found = save("predictions.json", f"[{record}]")
     with pytest.raises(InputError, match="label_offset"):
-        read_pair(gt, found, image_size=(100, 50))
+        evaluate(*read_pair(gt, found, image_size=(100, 50)))
+    with pytest.raises(InputError, match="label_offset"):
+        evaluate(read(gt, image_size=(100, 50)), read(found))
     assert evaluate(*read_pair(gt, found, image_size=(100, 50), label_offset=-1)).tp == 1
 
 

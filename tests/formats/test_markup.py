@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scenes import image_sizes, listed
 
 from boxeval import InputError, evaluate, read
 from boxeval.formats import read_pair
@@ -28,10 +29,12 @@ def test_voc_structure(save, small_blocks):
     assert boxes.label.tolist() == ["R&D", "cat", "cat"]
     assert (boxes.frame.tolist(), boxes.ignore.tolist()) == (["a", "d", "d"], [True, False, False])
     assert list(boxes.frame_names) == ["a", "b", "c", "d"]
-    np.testing.assert_array_equal(boxes.origin.image_sizes[1:3], [[100, 50], [np.nan] * 2])
+    np.testing.assert_array_equal(image_sizes(boxes)[1:3], [[100, 50], [np.nan] * 2])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf8", "utf-16", "iso-8859-1", "windows-1252", "GBK"]
+)
 def test_declared_encodings(save, encoding):
     text = f'<?xml version="1.0" encoding="{encoding}"?>' + voc(CAT.replace("cat", "café"))
     assert read(save("a.xml", text.encode(encoding))).label.tolist() == ["café"]
@@ -48,12 +51,12 @@ def test_declared_encodings(save, encoding):
         (voc(CAT.replace("> 1", ">x")), "object 1: got <xmin> 'x'"),
         (voc(CAT.replace("> 1", ">9")), "object 1: .*drop_invalid"),
         (voc(CAT + "<difficult>maybe</difficult>"), "'maybe'"),
-        (voc(CAT) * 2, "junk after"),
+        (voc(CAT) * 2, "Extra content"),
         (voc(CAT) + "</_>", "not valid XML"),
         (voc(CAT) + "text</a>", "not valid XML"),
         (voc(CAT).removesuffix("</annotation>"), "cut short"),
         ("<svg/>", "outermost element is <annotation>"),
-        ("<annotation>" + "<a>" * 100_000, "limit of 64"),
+        ("<annotation>" + "<a>" * 100_000, "limit of 256"),
     ],
     ids=range(14),
 )
@@ -64,11 +67,15 @@ def test_voc_errors_name_the_file(save, small_blocks, text, cause):
         read(save("v/e.xml", text).parent)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
-def test_entities_are_not_expanded(save, encoding):
-    text = '<!DOCTYPE annotation [<!ENTITY x "cat">]>' + voc(CAT.replace("cat", "&x;"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16be"])
+@pytest.mark.parametrize("entity", ['"cat"', 'SYSTEM "other.txt"'])
+@pytest.mark.parametrize("root", ["annotation", "annotations"])
+def test_entities_are_not_expanded(save, encoding, entity, root):
+    save("other.txt", "<unclosed>")  # Loading it would give another error.
+    body = voc(CAT.replace("cat", "&x;")) if root == "annotation" else TRACKS.replace("bus", "&x;")
+    text = f'<?xml version="1.0" encoding="{encoding}"?><!DOCTYPE {root} [<!ENTITY x {entity}>]>'
     with pytest.raises(InputError, match="DOCTYPE"):
-        read(save("a.xml", text.encode(encoding)))
+        read(save("a.xml", (text + body).encode(encoding)))
 
 
 META = """<meta><task><labels><label><name>car</name><attributes><attribute><name>score</name>
@@ -94,8 +101,8 @@ def test_cvat_images(save):
     assert (boxes.boxes.tolist(), boxes.label.tolist()) == ([[1.5, 2, 30, 40]], ["bus"])
     assert (boxes.score.tolist(), boxes.ignore.tolist()) == ([0.5], [True])
     assert list(boxes.frame_names.values()) == ["x/a.jpg", "x/b.jpg"]
-    assert boxes.origin.image_sizes.tolist() == [[9, 8], [7, 6]]
-    assert boxes.label_ids.decode(boxes.label_ids.known).tolist() == ["car", "bus"]
+    assert image_sizes(boxes).tolist() == [[9, 8], [7, 6]]
+    assert listed(boxes, "label") == ["car", "bus"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +120,7 @@ def test_cvat_tracks_against_mot(save):
     path = save("gt/clip.xml", TRACKS)
     boxes = read(path)
     assert (boxes.frame.tolist(), boxes.track.tolist(), boxes.sequence) == ([0, 1], [4, 4], None)
-    assert boxes.origin.image_sizes.tolist()[0] == [100, 50]
+    assert image_sizes(boxes).tolist()[0] == [100, 50]
     found = save("p/clip.txt", "1,1,1.5,2,28.5,38,0.9\n2,1,1.5,2,28.5,38,0.9\n")
     with pytest.raises(InputError, match="frame_offset=-1"):
         evaluate(*read_pair(path, found))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scenes import listed
 
 from boxeval import InputError, evaluate, read
 from boxeval.formats import read_pair
@@ -56,7 +57,7 @@ def test_the_base_must_be_settled(save):
     with pytest.raises(InputError, match="frame_offset"):
         evaluate(*read_pair(gt, found))
     assert evaluate(*read_pair(gt, found, frame_offset=1)).tp == 1
-    assert not read(found, frame_offset=0).origin.base_is_open
+    assert not read(found, frame_offset=0)._metadata.base_is_open
 
 
 def test_huge_frame_numbers_are_exact(save):
@@ -75,7 +76,7 @@ def test_folders(save, tmp_path):
     save("flat/._a.txt", b"\0\5\x16")
     boxes = read(tmp_path / "flat")
     assert boxes.sequence.tolist() == ["a", "a", "b", "test", "test"]
-    assert boxes.sequence_ids.decode(boxes.sequence_ids.known).tolist() == [
+    assert listed(boxes, "sequence") == [
         "a",
         "b",
         "empty",
@@ -135,5 +136,5 @@ def test_other_encodings_are_named(save):
 def test_real_clips_equal_numpy(data):
     for file in [*(data / "tud").glob("*/*.txt"), data / "basketball/pred/basket_S1T1_pre.txt"]:
         rows, boxes = np.loadtxt(file, delimiter=","), read(file)
-        np.testing.assert_array_equal(boxes.coordinates, rows[:, 2:6])
+        np.testing.assert_array_equal(boxes._coordinates, rows[:, 2:6])
         np.testing.assert_array_equal(boxes.frame, rows[:, 0])

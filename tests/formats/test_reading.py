@@ -22,7 +22,7 @@ EXPORTS = {
 def in_order(boxes):
     names = boxes.label_names
     labels = [names[label] for label in boxes.label] if names else boxes.label
-    keys = list(zip(boxes.frame_ids.values, labels, boxes.boxes.round().tolist(), strict=True))
+    keys = list(zip(boxes._ids("frame").codes, labels, boxes.boxes.round().tolist(), strict=True))
     order = sorted(range(len(boxes)), key=keys.__getitem__)
     return [keys[row][:2] for row in order], boxes.boxes[order]
 
@@ -42,7 +42,7 @@ def test_every_export_is_scored_by_name(data, export):
     voc = data / "voc100"
     sizes = read(voc / "gts/pascalvoc_format")
     expected = mean_average_precision(
-        sizes.replaced(ignore=None),
+        sizes._with(ignore=None),
         read(voc / "dets/abs_xywh", box_format="xywh", names=voc / "voc.names"),
         protocol="plain",
     ).map
@@ -52,7 +52,7 @@ def test_every_export_is_scored_by_name(data, export):
         options = {"format": "text", "box_format": "xyxy"}
     found = voc / "dets" / ("rel_xywh" if EXPORTS[export] else "abs_xyx2y2")
     gt, predictions = read_pair(voc / "gts" / export, found, names=voc / "voc.names", **options)
-    result = mean_average_precision(gt.replaced(ignore=None), predictions, protocol="plain")
+    result = mean_average_precision(gt._with(ignore=None), predictions, protocol="plain")
     assert result.map == pytest.approx(expected, abs=2e-3)
 
 
@@ -66,7 +66,7 @@ def test_a_shared_format_spares_a_yolo_data_set(data):
     sides = read_pair(
         voc / "gts/yolo_format", voc / "dets/abs_xywh", format="text", box_format="xywh"
     )
-    assert [(side.origin.format, side.box_format) for side in sides] == [
+    assert [(side._metadata.format, side._box_format) for side in sides] == [
         ("yolo", "cxcywh"),
         ("text", "xywh"),
     ]

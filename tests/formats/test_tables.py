@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
+from scenes import image_sizes, listed
 
 from boxeval import Boxes, InputError, evaluate, read
 from boxeval.formats import read_pair
@@ -58,7 +59,7 @@ def quoted(text):
 @pytest.mark.parametrize("blocks", ["one", "many"])
 def test_csv_variants(save, monkeypatch, text, blocks):
     if blocks == "many":
-        monkeypatch.setattr("boxeval.formats._io.lines.BLOCK_BYTES", 5)
+        monkeypatch.setattr("boxeval.formats._io.lines.CHUNK_BYTES", 5)
     assert summary(read(save("a.CSV", text))) == EXPECTED
 
 
@@ -108,8 +109,8 @@ def test_a_row_without_a_box_lists_its_image(save):
     header = "file_name,class,xmin,ymin,xmax,ymax,width,height,image_width,image_height\n"
     boxes = read(save("a.csv", header + "b.jpg,,,,,,,,8,4\na.jpg,cat,1,2,3,4,2,2,10,5\n"))
     assert (boxes.frame.tolist(), boxes.boxes.tolist()) == (["a.jpg"], [[1, 2, 3, 4]])
-    assert boxes.frame_ids.decode(boxes.frame_ids.known).tolist() == ["b.jpg", "a.jpg"]
-    assert boxes.origin.image_sizes.tolist() == [[8, 4], [10, 5]]
+    assert listed(boxes, "frame") == ["b.jpg", "a.jpg"]
+    assert image_sizes(boxes).tolist() == [[8, 4], [10, 5]]
 
 
 def test_open_images(save):
@@ -117,7 +118,7 @@ def test_open_images(save):
     path = save("a.csv", header + "0a1,x,/m/01,1,.1,.2,.3,.4,0,1\n0a1,x,/m/01,1,.1,.2,.3,.4,0,-1\n")
     boxes = read(path, names={"/m/01": "Cat"})
     assert (boxes.boxes[0].tolist(), boxes.crowd.tolist()) == ([0.1, 0.3, 0.2, 0.4], [True, False])
-    assert (boxes.origin.normalized, boxes.label_names) == (True, {"/m/01": "Cat"})
+    assert (boxes._metadata.normalized, boxes.label_names) == (True, {"/m/01": "Cat"})
 
 
 @pytest.mark.parametrize(
@@ -256,7 +257,7 @@ def test_a_parquet_row_without_a_box_lists_its_image(tmp_path, label):
     pq.write_table(table, tmp_path / "a.parquet")
     boxes = read(tmp_path / "a.parquet")
     assert (boxes.frame.tolist(), boxes.label.tolist()) == (["a.jpg"], [label])
-    assert boxes.frame_ids.decode(boxes.frame_ids.known).tolist() == ["b.jpg", "a.jpg"]
+    assert listed(boxes, "frame") == ["b.jpg", "a.jpg"]
 
 
 def test_normalised_tables_take_their_sizes_from_images(save, tmp_path):

@@ -6,64 +6,54 @@ import pyarrow.parquet as pq
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from scenes import listed
 
 from boxeval import Boxes, InputError, evaluate, mean_average_precision, read
 from boxeval.data.ids import Ids
-from boxeval.data.metadata import ImageLabels, Metadata
+from boxeval.data.metadata import Metadata
 from boxeval.formats import read_pair
 
 
 def rich(dtype=np.float64, box_format="xywh"):
     """Boxes with every column and every fact."""
-    pairs = np.array([[1, 7]]), np.array([[0, 3]])
+    images = {"names": list("abc"), "sizes": np.array([[1, 2], [np.nan, np.nan], [5, 6]])}
+    classes = {"names": ["cat", "dog"], "frequency": ["r", "f"]}
     return Boxes(
         np.array([[0.1, 2, 3, 4], [5, 6, 7, 8.3]], dtype),
         box_format=box_format,
-        frame=Ids(np.array([2, 0]), ["007", "é", "7"], np.array([1, 2, 0]), list("abc"), True),
-        label=Ids(np.array([3, 3]), None, np.array([7, 3]), ["cat", "dog"], True),
+        frame=Ids(np.array([2, 0]), ["007", "é", "7"], np.array([1, 2, 0]), images, True),
+        label=Ids(np.array([3, 3]), None, np.array([7, 3]), classes, True),
         sequence=["s", "t"],
         track=[2**62 + 1, -1],
         score=np.array([0, 0.7], dtype),
         area=[1.5, 2],
         crowd=[True, False],
         ignore=[False, False],
-        origin=Metadata(
+        _metadata=Metadata(
             format="mot",
             normalized=False,
-            image_sizes=np.array([[1, 2], [np.nan, np.nan], [5, 6]]),
+            is_video=True,
             score_is_flag=True,
             base_is_open=True,
-            image_labels=ImageLabels(*pairs, ["r", "f"]),
+            image_labels={"negative": np.array([[0, 0]]), "not_exhaustive": np.array([[2, 1]])},
         ),
     )
 
 
 def everything(boxes):
-    found = {"box_format": boxes.box_format}
-    for name in ("coordinates", "score", "area", "crowd", "ignore"):
-        column = getattr(boxes, name)
-        found[name] = None if column is None else (column.dtype, column.tolist())
-    for name in ("frame", "sequence", "label", "track"):
-        if ids := getattr(boxes, f"{name}_ids"):
-            known = None if ids.known is None else ids.decode(ids.known).tolist()
-            found[name] = (
-                ids.decode().dtype,
-                ids.decode().tolist(),
-                known,
-                ids.named(),
-                ids.complete,
-            )
-    origin = boxes.origin
-    found["origin"] = origin.format, origin.normalized, origin.score_is_flag, origin.base_is_open
-    found["sizes"] = repr(origin.image_sizes)
-    if image_labels := origin.image_labels:
-        found["image_labels"] = (
-            list(image_labels.frequency),
-            [
-                (boxes.frame_ids.id_of(frame), boxes.label_ids.id_of(label))
-                for frame, label in [*image_labels.negative, *image_labels.not_exhaustive]
-            ],
-        )
+    found = {"box_format": boxes._box_format, "boxes": repr(boxes._coordinates)}
+    for name, column in boxes._columns.items():
+        found[name] = getattr(boxes, name).dtype, getattr(boxes, name).tolist()
+        if isinstance(column, Ids) and column.listed is not None:
+            details = {key: repr(np.array(values)) for key, values in column.details.items()}
+            found[f"{name} listing"] = listed(boxes, name), details, column.complete
+    found["metadata"] = boxes._metadata._replace(path=None, image_labels=None)
+    found["image_labels"] = {
+        kind: [
+            (listed(boxes, "frame")[frame], listed(boxes, "label")[label]) for frame, label in pairs
+        ]
+        for kind, pairs in (boxes._metadata.image_labels or {}).items()
+    }
     return found
 
 
@@ -110,7 +100,9 @@ def test_damage_is_noticed(tmp_path):
 
 def test_parts_written_apart_are_one_data_set(tmp_path):
     for number, names in enumerate([["a.jpg", "b.jpg"], ["c.jpg", "d.jpg"]]):
-        frames = Ids(np.array([2 * number]), None, np.arange(2) + 2 * number, names, True)
+        frames = Ids(
+            np.array([2 * number]), None, np.arange(2) + 2 * number, {"names": names}, True
+        )
         Boxes([[0, 0, 1, 1]], frame=frames).write(tmp_path / f"part-{number}.parquet")
     assert read(tmp_path).frame_names == {0: "a.jpg", 1: "b.jpg", 2: "c.jpg", 3: "d.jpg"}
 
@@ -154,12 +146,14 @@ def test_normalised_boxes_need_sizes_for_coco(save, tmp_path):
 
 
 def test_lvis_lists_survive_in_coco(tmp_path):
-    boxes = rich().replaced(sequence_ids=None)
+    boxes = rich()._with(sequence=None)
     boxes.write(tmp_path / "a.json", role="annotations")
-    assert everything(read(tmp_path / "a.json"))["image_labels"] == (
-        ["f", "r"],
-        [("é", 7), ("007", 3)],
-    )
+    saved = read(tmp_path / "a.json")
+    assert saved._ids("label").details["frequency"] == ["f", "r"]
+    assert everything(saved)["image_labels"] == {
+        "negative": [("é", 7)],
+        "not_exhaustive": [("007", 3)],
+    }
 
 
 def test_converted_files_score_alike_here_and_in_pycocotools(data, tmp_path):

@@ -45,7 +45,7 @@ def test_onlookers_go_and_annotations_stay():
     onlookers = [[20, 2, 21, 5], [3, 20, 4, 23]]
     sides = Boxes(players), Boxes([*players, *onlookers])
     assert evaluate(*sides).precision == 0.75
-    assert evaluate(*sides, region=Region(SQUARE, margin=1)).figures()["fp"] == 0
+    assert evaluate(*sides, region=Region(SQUARE, margin=1))._figures()["fp"] == 0
     strict = evaluate(*sides, region=Region(SQUARE))
     assert (strict.tp, strict.fp, strict.fn) == (5, 0, 1)
 

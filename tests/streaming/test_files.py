@@ -11,7 +11,7 @@ import pytest
 from scenes import coco_dataset, counts, grid_boxes, scene, write_json
 
 from boxeval import InputError, ShardError, evaluate, evaluate_files, mean_average_precision, read
-from boxeval.streaming import files, spilling
+from boxeval.streaming import running, spilling
 
 
 def tables(seed=0, sequences=3, shuffled=False):
@@ -96,7 +96,7 @@ def test_equals_the_result_in_memory(tmp_path, pool, layouts, on_pool, shuffled)
 @pytest.mark.parametrize("chunk_rows", [17, 64, 333, 10_000])
 def test_ordered_rows_need_no_temporary_file(tmp_path, monkeypatch, chunk_rows):
     paths = write_pair(tmp_path, tables(sequences=1), ("parquet", "parquet"))
-    monkeypatch.delattr(files, "by_bucket")
+    monkeypatch.delattr(running, "by_bucket")
     assert_as_in_memory(paths, chunk_rows=chunk_rows)
 
 
@@ -176,7 +176,7 @@ def test_workers_read_their_own_shards(tmp_path, monkeypatch):
             executor, "submit", lambda work, job: sent.append(job) or submit(work, job)
         )
         assert_as_in_memory(paths, executor=executor)
-    assert sum(isinstance(job, files.Shard) for job in sent) >= 3 * 3
+    assert sum(isinstance(job, running.Shard) for job in sent) >= 3 * 3
 
 
 def test_a_failed_shard_is_named(tmp_path, pool, monkeypatch):
@@ -185,7 +185,7 @@ def test_a_failed_shard_is_named(tmp_path, pool, monkeypatch):
         file.write("50,-1,1,1,nan,1,0.5\n")
     with pytest.raises(InputError, match=r"shard 2 of 4 \(sequence 'clip9'\).*clip9.txt, line \d+"):
         evaluate_files(*paths, executor=pool)
-    monkeypatch.setattr(files, "in_frame_order", lambda *_: 1 / 0)
+    monkeypatch.setattr(running, "in_frame_order", lambda *_: 1 / 0)
     with pytest.raises(ShardError, match=r"\(sequence '\w+'\) failed: ZeroDivisionError"):
         evaluate_files(*paths, executor=pool)
 

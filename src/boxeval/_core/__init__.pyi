@@ -1,19 +1,20 @@
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.data.arrays import Flags, Floats, Integers, Positions, Reals
-from boxeval.matching import Match
-from boxeval.pairing.pairs import Side
+from boxeval.data.arrays import Flags, Floats, Indices, Integers, Reals
+from boxeval.data.boxes import Side
 
 from . import (
-    adapters as adapters,
     analysis as analysis,
     batches as batches,
     coco_json as coco_json,
     dropin as dropin,
+    readers as readers,
 )
+
+_Match = TypeVar("_Match")
 
 LARGEST_COORDINATE: float
 
@@ -29,9 +30,9 @@ def corners(boxes: Reals, box_format: str, /) -> Floats: ...
 def areas(boxes: Reals, box_format: str, /) -> Floats: ...
 def all_finite(values: Reals, /) -> bool: ...
 def unique(values: Integers, threads: int, /) -> Integers: ...
-def positions(values: Integers, among: Integers, threads: int, /) -> Positions: ...
+def positions(values: Integers, among: Integers, threads: int, /) -> Indices: ...
 def plain_array(values: list[Any] | tuple[Any, ...], /) -> NDArray[Any] | None: ...
-def factorize(objects: list[Any], /) -> tuple[Integers, list[Any]]: ...
+def factorize(objects: list[Any], codes: dict[Any, int], /) -> Integers: ...
 def factorize_records(
     data: NDArray[np.uint8], record_size: int, /
 ) -> tuple[Integers, Integers]: ...
@@ -42,7 +43,7 @@ def pairwise_iou(
 ) -> Floats | None: ...
 def linear_sum_assignment(costs: Any, maximize: Any, /) -> tuple[Integers, Integers] | None: ...
 def match(
-    result: type[Match],
+    result: type[_Match],
     annotations: Any,
     predictions: Any,
     scores: Any,
@@ -51,7 +52,7 @@ def match(
     box_format: Any,
     backend: Any,
     /,
-) -> Match | None: ...
+) -> _Match | None: ...
 
 # Whole data sets.
 FALSE_POSITIVE: int
@@ -63,10 +64,10 @@ class Frames:
     shared: int
     sequence: Integers
     frame: Integers
-    annotation_starts: Positions
-    annotation_order: Positions
-    prediction_starts: Positions
-    prediction_order: Positions
+    annotation_starts: Indices
+    annotation_order: Indices
+    prediction_starts: Indices
+    prediction_order: Indices
     def __len__(self) -> int: ...
 
 def pair_frames(
@@ -80,16 +81,23 @@ def pair_frames(
     /,
 ) -> Frames: ...
 def match_frames(
-    frames: Frames, annotations: Side, predictions: Side, rule: str, min_iou: float, threads: int, /
-) -> tuple[Positions, int, int, int, int]: ...
+    frames: Frames,
+    annotations: Side,
+    predictions: Side,
+    rule: str,
+    min_iou: float,
+    with_steps: bool,
+    threads: int,
+    /,
+) -> tuple[Indices, int, int, int, int, NDArray[np.int16] | None]: ...
 def matched_ious(
-    annotations: Side, predictions: Side, matched_annotation: Positions, threads: int, /
+    annotations: Side, predictions: Side, matched_annotation: Indices, threads: int, /
 ) -> Floats: ...
 def count_groups(
-    matched_annotation: Positions,
-    of_prediction: Positions,
+    matched_annotation: Indices,
+    of_prediction: Indices,
     flagged: Flags,
-    of_annotation: Positions,
+    of_annotation: Indices,
     groups: int,
     threads: int,
     /,
@@ -100,11 +108,11 @@ def find_steps(
 def add_up_steps(
     score: Reals,
     steps: NDArray[np.int16],
-    class_of: Positions | None,
+    class_of: Indices | None,
     classes: int,
     threads: int,
     /,
-) -> tuple[Floats, Integers, Integers, Positions]: ...
+) -> tuple[Floats, Integers, Integers, Indices]: ...
 
 # COCO, LVIS and VOC.
 class GreedyRules:
@@ -113,12 +121,12 @@ class GreedyRules:
     ) -> None: ...
 
 class Ranking:
-    rows: Positions
-    starts: Positions
+    rows: Indices
+    starts: Indices
 
 def rank_in_frames(
     frames: Frames, annotations: Side, predictions: Side, threads: int, /
-) -> Positions: ...
+) -> Indices: ...
 def match_greedily(
     frames: Frames,
     annotations: Side,
@@ -128,16 +136,16 @@ def match_greedily(
     /,
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]: ...
 def rank_by_class(
-    score: Reals, class_of: Positions, classes: int, frames: Frames | None, threads: int, /
+    score: Reals, class_of: Indices, classes: int, tie_order: Indices | None, threads: int, /
 ) -> Ranking: ...
 def count_annotations(
-    counts: NDArray[np.uint64], class_of: Positions, classes: int, settings: int, /
+    counts: NDArray[np.uint64], class_of: Indices, classes: int, settings: int, /
 ) -> Integers: ...
 def sample_precision(
     ranking: Ranking,
-    verdicts: NDArray[np.uint64],
+    flags: NDArray[np.uint64],
     score: Reals | None,
-    rank: Positions | None,
+    rank: Indices | None,
     classes: Integers,
     annotations: Integers,
     settings: int,

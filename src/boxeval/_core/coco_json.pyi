@@ -11,13 +11,14 @@ _Bytes: TypeAlias = NDArray[np.uint8]
 _Column: TypeAlias = tuple[_Bytes, Integers, Integers, int, int]
 
 # A request is a list's possible keys, and the key, kind and pool of texts of each field.
-# Gives each list's key, length, columns and whether it has more; and each pool's bytes and offsets.
+# Returns each list's key, length, columns and whether it has more, then each pool's
+# bytes and offsets.
 def read_lists(
     descriptor: int,
     size: int,
     requests: Sequence[tuple[Sequence[str], Sequence[tuple[str, str, str]]]],
     threads: int,
-    piece_bytes: int,
+    chunk_bytes: int,
     /,
 ) -> tuple[
     list[tuple[str, int, dict[str, _Column], bool] | None], dict[str, tuple[_Bytes, Integers]]

@@ -4,12 +4,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval.data.arrays import Flags, Floats, Integers, Positions
+from boxeval.data.arrays import Flags, Floats, Indices, Integers
 
 _T = TypeVar("_T")
 
-# Gives image ids, category ids, ids, boxes, areas, scores, crowd and ignore flags, and the rows of
-# the results that cannot be rebuilt from those. What a role has no use for is empty.
+# Returns image ids, category ids, ids, boxes, areas, scores, crowd and ignore flags, and the rows
+# of the results that cannot be rebuilt from those. What a role has no use for is empty.
 def read_records(
     records: list[Any], role: Literal["annotations", "predictions", "results"], /
 ) -> tuple[list[Any], list[Any], list[Any], Floats, Floats, Floats, Flags, Flags, list[int]]: ...
@@ -18,8 +18,8 @@ def read_records(
 def copy_nested(original: _T, memo: dict[int, Any] | None, /) -> _T: ...
 def cell_ious(predictions: Floats, annotations: Floats, crowd: Flags, /) -> Floats: ...
 
-# Gives the order of the annotations, then dtMatches, gtMatches, gtIgnore and dtIgnore.
-def judge_cell(
+# Returns the order of the annotations, then dtMatches, gtMatches, gtIgnore and dtIgnore.
+def match_cell(
     ious: Floats | None,
     thresholds: Floats,
     smallest: float,
@@ -34,13 +34,14 @@ def judge_cell(
 ) -> tuple[list[int], Floats, Floats, Integers, Flags]: ...
 
 # Unbuilt entries are hidden from the garbage collector until they are given to `track`.
-def unbuilt_entry(unbuilt_type: type[_T], sheet: tuple[Any, ...], place: int, /) -> _T: ...
+def unbuilt_entry(unbuilt_type: type[_T], store: tuple[Any, ...], index: int, /) -> _T: ...
 def track(entry: dict[str, Any], /) -> None: ...
 def place_entries(
-    entries: list[Any], slots: Integers, unbuilt_type: type, sheet: tuple[Any, ...], /
+    entries: list[Any], slots: Integers, unbuilt_type: type, store: tuple[Any, ...], /
 ) -> None: ...
 
-# Gives each prediction's score, class, rank and verdict, and each class's counted annotations.
+# Returns each prediction's score, class, rank and match flags, and each class's number of
+# annotations.
 def pack_entries(
     entries: list[Any],
     class_starts: Integers,
@@ -49,4 +50,4 @@ def pack_entries(
     first_threshold: int,
     unbuilt_type: type,
     /,
-) -> tuple[Floats, Positions, Positions, NDArray[np.uint64], Integers]: ...
+) -> tuple[Floats, Indices, Indices, NDArray[np.uint64], Integers]: ...

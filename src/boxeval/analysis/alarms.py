@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +15,12 @@ from boxeval.data.arrays import Floats
 from boxeval.data.ids import Id
 from boxeval.errors import InputError, require_count
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.display import Displayed
+from boxeval.metrics.results import Columns, Result, Table, to_records, to_table
 from boxeval.metrics.settings import Settings
-from boxeval.metrics.tables import Columns, to_records, to_table
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FalseAlarms(Displayed):
+class FalseAlarms(Result):
     """Each false positive is one alarm, so an object that lasts 30 frames makes 30.
 
     Attributes:
@@ -39,24 +35,20 @@ class FalseAlarms(Displayed):
     per_hour: float | None
     fps: float | None
     settings: Settings
-    sequence_columns: Columns
+    _per_sequence: Columns
 
     @cached_property
-    def per_sequence(self) -> pa.Table:
-        return to_table(self.sequence_columns)
+    def per_sequence(self) -> Table:
+        return to_table(self._per_sequence)
 
-    def to_dict(self) -> dict[str, Any]:
-        names = ("fp", "frames", "frames_with_alarms", "per_frame", "per_hour", "fps")
-        return {name: getattr(self, name) for name in names} | {
-            "settings": self.settings.to_dict(),
-            "per_sequence": to_records(self.sequence_columns),
-        }
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return public | {"per_sequence": to_records(self._per_sequence)}
 
     def __repr__(self) -> str:
         hourly = "" if self.per_hour is None else f"per_hour={self.per_hour:.1f}, "
         return (
             f"FalseAlarms(fp={self.fp}, frames={self.frames}, per_frame={self.per_frame:.4f}, "
-            f"{hourly}{self.settings.describe()})"
+            f"{hourly}{self.settings})"
         )
 
 
@@ -70,8 +62,8 @@ def false_alarms(
         frames: How many were evaluated, in all or by sequence. The default takes every frame number
             from a sequence's first box to its last, or every image that the annotations list.
     """
-    outcomes, fps = matches_of(result), checked_fps(fps)
-    footage, fp = Footage.of(outcomes.pairing), outcomes.frame_counts.fp
+    matches, fps = matches_of(result), checked_fps(fps)
+    footage, fp = Footage.of(matches.pairing), matches.frame_counts.fp
     lengths, total = _count_frames(footage, frames)
     alarms = np.add.reduceat(fp, footage.starts[:-1])
     columns = footage.keys | {"frames": lengths, "fp": alarms, "per_frame": alarms / lengths}

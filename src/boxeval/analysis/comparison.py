@@ -2,105 +2,164 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from boxeval.analysis.alignment import align, counts_on
+from boxeval.analysis.alignment import align
 from boxeval.analysis.results import Listing, matches_of
-from boxeval.errors import InputError, as_list
-from boxeval.metrics.base import Task
-from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.matches import find_matches, frame_columns
-from boxeval.metrics.settings import Backend, Rule, Settings, thread_count
+from boxeval.analysis.uncertainty import Intervals, paired_difference
+from boxeval.errors import InputError, as_list, require, require_count, require_known
+from boxeval.formats import read_pair
+from boxeval.formats._io.options import Location, take_reading
+from boxeval.metrics.detection import Counts, Evaluation
+from boxeval.metrics.results import Result, Table, key_columns
 from boxeval.pairing.inputs import BoxesLike
-from boxeval.pairing.pairs import Pairing
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from boxeval.regions import Region
 
 
 def compare(
-    annotations: BoxesLike,
-    predictions: Mapping[str, BoxesLike] | BoxesLike,
-    *,
-    rules: Rule | Iterable[Rule] = "hungarian",
-    min_ious: float | Iterable[float] = 0.5,
-    min_scores: float | Iterable[float] = (),
-    region: Region | None = None,
-    margins: float | Iterable[float] = (),
-    class_agnostic: bool = False,
-    threads: int | None = None,
-    backend: Backend = "native",
-    check: bool = True,
-) -> pa.Table:
-    """A row of counts for each set of predictions under each combination of settings.
-
-    Filters are shown before and after: the rows without one have null for `min_score` or `margin`.
+    annotations: BoxesLike, predictions: Mapping[str, BoxesLike] | BoxesLike, **settings: Any
+) -> Table:
+    """Counts each set of predictions under each combination of settings.
 
     Args:
-        predictions: One set, or a dict of them by name.
-        min_scores: Score thresholds to try.
-        region, margins: A region, and margins to try in place of its own.
-        The rest are as for `evaluate`.
+        annotations: As for `evaluate`.
+        predictions: One set, or a dict of sets by name.
+        **settings: `region`, `class_agnostic`, `threads`, `backend` and `check`, as for `evaluate`.
+            These take one value or several:
+
+            - `rules`, `min_ious`: The matching rules and thresholds to try.
+            - `min_scores`: Score thresholds to try.
+            - `margins`: Margins to try in place of the region's own.
+
+    Returns:
+        An Arrow table with one row per combination. Each filter appears off and on. Where it is
+        off, `min_score` or `margin` is null.
+
+    Example:
+        >>> from boxeval import Boxes
+        >>> sides = Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 6]])
+        >>> compare(*sides, min_ious=[0.5, 0.75])["tp"].to_pylist()
+        [1, 0]
     """
-    import pyarrow as pa
-
-    base = Settings(class_agnostic=class_agnostic, backend=backend)
-    grid = settings_grid(base, rules, min_ious, min_scores, region, margins)
     sets = predictions if isinstance(predictions, Mapping) else {"predictions": predictions}
-    if not sets:
-        raise InputError("predictions: got an empty dict, expected a set of predictions by name")
-    task, rows = Task(grid[-1], None, thread_count(threads), check), []
-    for name, boxes in sets.items():
-        try:
-            pairing = task.checked_pairing(annotations, boxes)
-            rows += [row_of(str(name), result, grid) for result in evaluations(pairing, grid)]
-        except InputError as error:
-            raise InputError(f"comparing {name!r}: {error}") from None
-    return pa.Table.from_pylist(rows)
+    require(sets, "predictions", sets, "a set of predictions by name")
+    return _compare([(name, (annotations, p)) for name, p in sets.items()], _grid(**settings))[0]
 
 
-def settings_grid(
-    base: Settings, rules: Any, min_ious: Any, min_scores: Any, region: Region | None, margins: Any
-) -> list[Settings]:
-    """Every combination, each filter first off and then on. The last has all filters on."""
-    replace(base, region=region)  # Checks it.
-    margins = [margin for margin in as_list(margins) if margin is not None]
-    if margins and region is None:
+@dataclass(frozen=True, eq=False)
+class Comparison(Result):
+    """What `compare_files` returns. Without two rows to compare, all but `table` are None.
+
+    Attributes:
+        table: What `compare` returns, with a column `row` that counts from 1.
+        between: The numbers of the two rows.
+        difference: Their `paired_difference`, the second minus the first.
+        disagreements: The frames in which they differ.
+    """
+
+    table: Table
+    between: tuple[int, ...] | None = None
+    difference: Intervals | None = None
+    disagreements: Listing | None = None
+
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        content = {"rows": public.pop("table").to_pylist()}
+        if (frames := self.disagreements) is None:
+            return content
+        return content | public | {"frames_that_differ": len(frames), "disagreements": frames.rows}
+
+
+def compare_files(
+    annotation_path: Location,
+    prediction_paths: Sequence[Location],
+    *,
+    between: Sequence[int] | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Comparison:
+    """Reads and compares detectors and settings, and tests the difference between two of them.
+
+    Args:
+        annotation_path: A file or folder.
+        prediction_paths: One or more files or folders.
+        between: Two row numbers, from 1. If there are only two rows, they are the default.
+        seed: As for `paired_difference`.
+        **settings: The keywords of `read_pair` and of `compare`.
+
+    Returns:
+        The table of `compare`, and for the two rows their difference and `disagreements`.
+
+    Example:
+        >>> found = compare_files("examples/clip/gt", ["examples/clip/pred"], min_scores=0.4)
+        >>> found.between, found.difference.precision.estimate > 0
+        ((1, 2), True)
+    """
+    reading, paths = take_reading(settings), list(map(Path, as_list(prediction_paths)))
+    require(paths, "prediction_paths", prediction_paths, "one path or several")
+    count = len(grid := _grid(**settings)) * len(paths)
+    between = tuple(between or ((1, 2) if count == 2 else ()))
+    is_right = len(between) in (0, 2) and all(require_count("between", k) <= count for k in between)
+    require(is_right, "between", between, f"two row numbers from 1 to {count}")
+    names = [path.name for path in paths]
+    if len(set(names)) < len(names) or not all(names):
+        names = list(map(str, paths))
+    sides = (read_pair(annotation_path, path, **reading) for path in paths)
+    table, chosen = _compare(zip(names, sides, strict=True), grid, between)
+    table = table.add_column(0, "row", [range(1, count + 1)])
+    if not between:
+        return Comparison(table)
+    two = [chosen[number] for number in between]
+    return Comparison(table, between, paired_difference(*two, seed=seed), disagreements(*two))
+
+
+def _grid(min_scores: Any = (), margins: Any = (), **settings: Any) -> list[Counts]:
+    """Every combination, with each filter first off and then on. The last has all filters on."""
+    rules, ious = (
+        as_list(settings.pop("rules", "hungarian")),
+        as_list(settings.pop("min_ious", 0.5)),
+    )
+    require(rules and ious, "rules and min_ious", [], "at least one of each")
+    require_known(settings, ("region", "class_agnostic", "threads", "backend", "check"))
+    margins, scores = (
+        [x for x in as_list(each) if x is not None] for each in (margins, min_scores)
+    )
+    if (region := Counts(**settings).settings.region) is None and margins:
         raise InputError("margins: got no region, which a margin needs")
     regions = [] if region is None else [region.with_margin(m) for m in margins] or [region]
-    scores = [score for score in as_list(min_scores) if score is not None]
-    grid = [
-        replace(base, rule=rule, min_iou=min_iou, region=region, min_score=min_score)
-        for min_iou, rule, region, min_score in product(
-            as_list(min_ious), as_list(rules), [None, *regions], [None, *scores]
-        )
+    return [
+        Counts(**settings | {"min_iou": iou, "rule": rule, "region": area, "min_score": score})
+        for iou, rule, area, score in product(ious, rules, [None, *regions], [None, *scores])
     ]
-    if not grid:
-        raise InputError("rules and min_ious: got an empty list, expected at least one of each")
-    return grid
 
 
-def evaluations(pairing: Pairing, grid: Iterable[Settings]) -> Iterator[Evaluation]:
-    return (Evaluation.of(find_matches(pairing, settings), settings) for settings in grid)
+def _compare(
+    sets: Iterable[tuple[str, Sequence[BoxesLike]]], grid: list[Counts], keep: Sequence[int] = ()
+) -> tuple[Table, dict[int, Evaluation]]:
+    """Also returns the results of the rows whose numbers are in `keep`."""
+    import pyarrow as pa
 
-
-def row_of(name: str, result: Evaluation, grid: Sequence[Settings]) -> dict[str, Any]:
-    """A filter has a column if any of the grid's settings uses it."""
-    settings = result.settings
-    row: dict[str, Any] = {"name": name, "rule": settings.rule, "min_iou": settings.min_iou}
-    if any(other.region is not None for other in grid):
-        row["region"] = settings.region is not None
-        row["margin"] = None if settings.region is None else settings.region.margin
-    if any(other.min_score is not None for other in grid):
-        row["min_score"] = settings.min_score
-    return row | {"predictions": result.tp + result.fp} | result.figures()
+    rows, kept, filters = [], {}, grid[-1].settings
+    for name, sides in sets:
+        try:
+            pairing = grid[-1].checked_pairing(*sides)
+            for result in (metric.score(pairing) for metric in grid):
+                region = result.settings.region
+                row = {"name": str(name), "rule": result.rule, "min_iou": result.min_iou}
+                if filters.region is not None:
+                    row |= {"region": bool(region), "margin": region and region.margin}
+                if filters.min_score is not None:
+                    row["min_score"] = result.settings.min_score
+                rows.append(row | {"predictions": result.tp + result.fp} | result._figures())
+                if len(rows) in keep:
+                    kept[len(rows)] = result
+        except InputError as error:
+            raise InputError(f"comparing {name!r}: {error}") from None
+    return pa.Table.from_pylist(rows), kept
 
 
 def disagreements(first: Evaluation, second: Evaluation) -> Listing:
@@ -110,18 +169,19 @@ def disagreements(first: Evaluation, second: Evaluation) -> Listing:
     does. The frames with the largest change come first.
     """
     one, other = matches_of(first), matches_of(second)
-    both = align(one, other)
-    before, after = counts_on(both, one, other)
-    index = both.frame_index
+    both, (before, after) = align(one, other)
     only_first = (one.matched_prediction >= 0) & (other.matched_prediction < 0)
-    lost_in = index.of_annotation[one.pairing.frame_index.of_annotation[only_first]]
-    lost = np.bincount(lost_in, minlength=len(index.frame))
+    lost_in = both.frame_of.annotations[one.pairing.frame_of.annotations[only_first]]
+    lost = np.bincount(lost_in, minlength=both.frame_count)
     gained = after.tp - before.tp + lost
     change = gained + lost + np.abs(after.fp - before.fp)
-    places = np.argsort(-change, kind="stable")[: np.count_nonzero(change)]
+    frames = np.argsort(-change, kind="stable")[: np.count_nonzero(change)]
 
-    columns = frame_columns(both, places) | {"gained": gained[places], "lost": lost[places]}
+    columns = key_columns(both.frame_keys, frames) | {
+        "gained": gained[frames],
+        "lost": lost[frames],
+    }
     for name, counts in (("first", before), ("second", after)):
-        columns |= {f"{kind}_{name}": column[places] for kind, column in counts._asdict().items()}
+        columns |= {f"{kind}_{name}": column[frames] for kind, column in counts._asdict().items()}
     options = {"second_settings": second.settings.to_dict()}
     return Listing("Frames that differ", columns, first.settings, options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +12,14 @@ from boxeval.analysis.causes import usual_causes
 from boxeval.analysis.results import class_names, matches_of
 from boxeval.data.arrays import Integers, read_only
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.display import Displayed
+from boxeval.metrics.results import Columns, Result, Table, to_records, to_table
 from boxeval.metrics.settings import Settings
-from boxeval.metrics.tables import Columns, to_records, to_table
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _MOST_CLASSES_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConfusionMatrix(Displayed):
+class ConfusionMatrix(Result):
     """A row for each annotated class and a column for each predicted one; background comes last.
 
     The diagonal is each class's TP. Its row adds up to its annotations and its column to its
@@ -31,40 +27,35 @@ class ConfusionMatrix(Displayed):
 
     Attributes:
         labels: The names of the rows and columns.
-        row, column, count: The cells that are not zero.
     """
 
     labels: tuple[str, ...]
-    row: Integers
-    column: Integers
-    count: Integers
+    _row: Integers
+    _column: Integers
+    _count: Integers
     settings: Settings
 
     @cached_property
     def matrix(self) -> Integers:
         matrix = np.zeros((len(self.labels),) * 2, np.int64)
-        matrix[self.row, self.column] = self.count
+        matrix[self._row, self._column] = self._count
         return read_only(matrix)
 
     @cached_property
-    def table(self) -> pa.Table:
+    def table(self) -> Table:
         """The cells that are not zero, largest first."""
         return to_table(self._cells())
 
     def _cells(self) -> Columns:
-        order, labels = np.argsort(-self.count, kind="stable"), np.array(self.labels, object)
+        order, labels = np.argsort(-self._count, kind="stable"), np.array(self.labels, object)
         return {
-            "annotated": labels[self.row[order]],
-            "predicted": labels[self.column[order]],
-            "count": self.count[order],
+            "annotated": labels[self._row[order]],
+            "predicted": labels[self._column[order]],
+            "count": self._count[order],
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "labels": list(self.labels),
-            "cells": to_records(self._cells()),
-            "settings": self.settings.to_dict(),
-        }
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return public | {"cells": to_records(self._cells())}
 
     def _shown(self) -> dict[str, Any]:
         if len(self.labels) > _MOST_CLASSES_SHOWN or len(set(self.labels)) < len(self.labels):
@@ -77,10 +68,10 @@ class ConfusionMatrix(Displayed):
 
     def __repr__(self) -> str:
         background = len(self.labels) - 1
-        confused = (self.row != self.column) & (np.maximum(self.row, self.column) < background)
+        confused = (self._row != self._column) & (np.maximum(self._row, self._column) < background)
         return (
             f"ConfusionMatrix({background:,} classes and background, "
-            f"{self.count[confused].sum():,} boxes confused, {self.settings.describe()})"
+            f"{self._count[confused].sum():,} boxes confused, {self.settings})"
         )
 
 
@@ -89,12 +80,12 @@ def confusion_matrix(result: Evaluation) -> ConfusionMatrix:
 
     Those pairs reach `min_iou` and are taken by falling IoU. What is left goes to background.
     """
-    outcomes, mistaken_for = matches_of(result), usual_causes(result).mistaken_for
-    pairing, counts = outcomes.pairing, outcomes.class_counts()
-    background = len(pairing.classes)
+    matches, mistaken_for = matches_of(result), usual_causes(result).mistaken_for
+    pairing, background = matches.pairing, len(matches.pairing.classes.codes)
+    counts = matches.count_by(pairing.class_of, background)
     rows = np.flatnonzero(mistaken_for >= 0)
-    annotated = pairing.class_of(pairing.annotations)[mistaken_for[rows]].astype(np.int64)
-    predicted = pairing.class_of(pairing.predictions)[rows]
+    annotated = pairing.class_of.annotations[mistaken_for[rows]].astype(np.int64)
+    predicted = pairing.class_of.predictions[rows]
     cells, confused = np.unique(annotated * (background + 1) + predicted, return_counts=True)
 
     classes, outside = np.arange(background), np.full(background, background)

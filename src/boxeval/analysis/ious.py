@@ -11,15 +11,14 @@ from boxeval.analysis.results import matches_of
 from boxeval.data.arrays import Floats, Integers
 from boxeval.errors import require_count
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.display import Displayed
+from boxeval.metrics.results import Result, to_records
 from boxeval.metrics.settings import Settings
-from boxeval.metrics.tables import json_number, to_records
 
 _PERCENTILES = (5, 25, 50, 75, 95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class IouDistribution(Displayed):
+class IouDistribution(Result):
     """A histogram of the matched IoUs. Without matches, `mean` and `percentiles` are NaN."""
 
     edges: Floats
@@ -32,28 +31,24 @@ class IouDistribution(Displayed):
     def median(self) -> float:
         return self.percentiles[50]
 
-    def to_dict(self) -> dict[str, Any]:
-        bins = {"from": self.edges[:-1], "to": self.edges[1:], "count": self.counts}
-        return {
-            "mean": json_number(self.mean),
-            "percentiles": {str(k): json_number(iou) for k, iou in self.percentiles.items()},
-            "bins": to_records(bins),
-            "settings": self.settings.to_dict(),
-        }
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        edges = public.pop("edges")
+        bins = {"from": edges[:-1], "to": edges[1:], "count": public.pop("counts")}
+        return public | {"bins": to_records(bins)}
 
     def __repr__(self) -> str:
         percentiles = "".join(f"p{k}={iou:.4f}, " for k, iou in self.percentiles.items())
         return (
             f"IouDistribution({self.counts.sum():,} matches, mean={self.mean:.4f}, "
-            f"{percentiles}{self.settings.describe()})"
+            f"{percentiles}{self.settings})"
         )
 
 
 def iou_distribution(result: Evaluation, *, bins: int = 25) -> IouDistribution:
     """Counts the true positives in equal bins from `min_iou` to 1."""
-    outcomes = matches_of(result)
+    matches = matches_of(result)
     edges = np.linspace(min(result.min_iou, 0.99), 1, require_count("bins", bins) + 1)
-    ious = np.sort(outcomes.iou[outcomes.true_positive])
+    ious = np.sort(matches.iou[matches.true_positive])
     counts = np.diff(np.r_[0, np.searchsorted(ious, edges[1:-1]), len(ious)])
     mean, values = np.nan, np.full(len(_PERCENTILES), np.nan)
     if len(ious):

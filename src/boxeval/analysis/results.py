@@ -1,26 +1,20 @@
-"""What the analyses share: a result's per-box outcomes, and tables that display themselves."""
+"""What the analyses share: a result's matches, and tables that display themselves."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from boxeval.errors import InputError
-from boxeval.metrics.counts import CountColumns
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.display import Displayed, text_table
 from boxeval.metrics.matches import Matches
+from boxeval.metrics.results import Columns, Result, Table, to_records, to_table
 from boxeval.metrics.settings import Settings
-from boxeval.metrics.tables import Columns, to_records, to_table
 from boxeval.pairing.pairs import Pairing
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from boxeval.support.text import text_table
 
 T = TypeVar("T")
 
@@ -28,12 +22,12 @@ T = TypeVar("T")
 def matches_of(result: Evaluation) -> Matches:
     if not isinstance(result, Evaluation):
         raise InputError(f"result: got {type(result).__name__}, expected what `evaluate` returns")
-    if result.outcomes is None:
+    if not isinstance(result._source, Matches):
         raise InputError(
             "result: got a streamed result, which keeps counts and no boxes; "
             "analyses and pictures need the result of `evaluate`"
         )
-    return result.outcomes
+    return result._source
 
 
 def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation], T]:
@@ -42,32 +36,22 @@ def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation
 
     @functools.wraps(function)
     def cached(result: Evaluation) -> T:
-        outcomes = matches_of(result)
-        if outcomes not in values:
-            values[outcomes] = function(result)
-        return values[outcomes]
+        matches = matches_of(result)
+        if matches not in values:
+            values[matches] = function(result)
+        return values[matches]
 
     return cached
 
 
-def add_up(counts: CountColumns, group_of: np.ndarray, groups: int) -> CountColumns:
-    """The counts of groups of frames."""
-    return CountColumns(
-        *(np.bincount(group_of, column, groups).astype(np.int64) for column in counts)
-    )
-
-
 def class_names(pairing: Pairing) -> list[str]:
     """What to call each of `pairing.classes`."""
-    ids, classes = pairing.class_ids, pairing.classes
-    if ids is None:
-        return ["object"] * len(classes)
-    pairs = zip(ids.names_of(classes), ids.decode(classes).tolist(), strict=True)
-    return [str(label) if name is None else name for name, label in pairs]
+    pairs = zip(pairing.classes.detail("names"), pairing.classes.tolist(), strict=True)
+    return [name or ("object" if label is None else str(label)) for name, label in pairs]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Listing(Displayed):
+class Listing(Result):
     """Rows found by an analysis, as an Arrow `table` or as `rows` of plain dicts.
 
     Attributes:
@@ -76,20 +60,20 @@ class Listing(Displayed):
     """
 
     title: str
-    columns: Columns
+    _columns: Columns
     settings: Settings
     options: dict[str, Any]
 
     @functools.cached_property
-    def table(self) -> pa.Table:
-        return to_table(self.columns)
+    def table(self) -> Table:
+        return to_table(self._columns)
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        return to_records(self.columns)
+        return to_records(self._columns)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"rows": self.rows, **self.options, "settings": self.settings.to_dict()}
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return {"rows": self.rows, **self.options, "settings": self.settings}
 
     def _repr_html_(self) -> str:
         return show(self.table, self.title)._repr_html_()
@@ -98,15 +82,15 @@ class Listing(Displayed):
         return len(self.table)
 
     def __repr__(self) -> str:
-        return repr(show(self.table, f"{self.title} ({self.settings.describe()})"))
+        return repr(show(self.table, f"{self.title} ({self.settings})"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Shown(Displayed):
-    table: pa.Table
+class Shown(Result):
+    table: Table
     title: str
 
-    def to_dict(self) -> dict[str, Any]:
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
         return {"rows": self.table.to_pylist()}
 
     def _first(self, count: int) -> tuple[str, list[dict[str, Any]]]:
@@ -123,6 +107,6 @@ class Shown(Displayed):
         return "\n".join([title, *text_table(records)])
 
 
-def show(table: pa.Table, title: str = "Table") -> Shown:
+def show(table: Table, title: str = "Table") -> Shown:
     """Makes an Arrow table, such as `compare`'s, display in rows and columns."""
     return Shown(table, title)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from boxeval.analysis.footage import Footage
-from boxeval.analysis.results import Listing, add_up, matches_of
+from boxeval.analysis.results import Listing, matches_of
 from boxeval.data.ids import Ids
-from boxeval.errors import InputError
+from boxeval.errors import InputError, require
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.matches import frame_columns
-from boxeval.metrics.tables import Columns
+from boxeval.metrics.results import Columns, key_columns
 
 Tags: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any]
 
@@ -29,29 +29,51 @@ def slices(
         by_frame: The same for frames, which are `(sequence, frame)` where there are sequences.
             A dict may also name an image by its file.
     """
-    outcomes = matches_of(result)
+    matches = matches_of(result)
     if by_sequence is not None and by_frame is None:
-        if outcomes.pairing.annotations.sequence_ids is None:
+        if "sequence" not in matches.pairing.frame_keys:
             raise InputError("by_sequence: these boxes have no sequences; use by_frame")
-        footage = Footage.of(outcomes.pairing)
+        footage = Footage.of(matches.pairing)
         tags, tag_of = _number_tags("by_sequence", by_sequence, footage.keys)
         tag_of = tag_of[footage.sequence_of]
     elif by_frame is not None and by_sequence is None:
-        keys = frame_columns(outcomes.pairing, slice(None))
+        keys = key_columns(matches.pairing.frame_keys)
         tags, tag_of = _number_tags("by_frame", by_frame, keys)
     else:
         raise InputError("slices: expected either by_sequence or by_frame")
-    counts = add_up(outcomes.frame_counts, tag_of, len(tags))
+    counts = matches.frame_counts.summed(tag_of, len(tags))
     return Listing("Slices", {"tag": tags} | counts.figures(), result.settings, {})
+
+
+def slices_by_file(result: Evaluation, path: str | PathLike[str]) -> dict[str, Listing]:
+    """The slices by each tag in a CSV file with a `sequence` column, a `frame` column or both."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    try:
+        # Everything is read as text, so that "007" stays apart from "7".
+        as_text = dict.fromkeys(csv.open_csv(path).schema.names, pa.string())
+        table = csv.read_csv(path, convert_options=csv.ConvertOptions(column_types=as_text))
+        columns = {k.strip(): [cell.strip() for cell in v] for k, v in table.to_pydict().items()}
+        ids = {name: columns.pop(name) for name in ("sequence", "frame") if name in columns}
+        expected = "sequence, frame or both, and one or more tags, separated by commas"
+        require(ids and columns, "columns", table.column_names, expected)
+        keys = [key if len(key) > 1 else key[0] for key in zip(*ids.values(), strict=True)]
+        found, by = {}, "by_frame" if "frame" in ids else "by_sequence"
+        for name, cells in columns.items():
+            tag_of: dict[Any, str | None] = {}
+            for line, (key, tag) in enumerate(zip(keys, cells, strict=True), 2):
+                if tag_of.setdefault(key, tag or None) != (tag or None):
+                    raise InputError(f"row {line}: got a second {name} for {key!r}, expected one")
+            found[name] = slices(result, **{by: tag_of})
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return found
 
 
 def _number_tags(name: str, tags: Tags, columns: Columns) -> tuple[list[Any], np.ndarray]:
     """The distinct tags, and the number of each row's."""
-    parts = [
-        cells.decode().tolist() if isinstance(cells, Ids) else cells
-        for column, cells in columns.items()
-        if column != "name"
-    ]
+    parts = [cells.tolist() for column, cells in columns.items() if column != "name"]
     keys = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
     if callable(tags):
         found = [tags(key) for key in keys]
@@ -62,19 +84,18 @@ def _number_tags(name: str, tags: Tags, columns: Columns) -> tuple[list[Any], np
         if len(found) != len(keys) or isinstance(tags, str):
             raise InputError(
                 f"{name}: got {tags if isinstance(tags, str) else len(found)!r}, expected a dict, "
-                f"a function, or {len(keys):,} tags: one a row of per{name.removeprefix('by')}"
+                f"a function, or {len(keys):,} tags: one per row of per{name.removeprefix('by')}"
             )
 
-    numbers: dict[Any, int] = {}
     try:
         # NaN, which is how pandas says "no tag", differs from itself.
-        tag_of = [numbers.setdefault(tag if tag == tag else None, len(numbers)) for tag in found]
+        ids = Ids.of([tag if tag == tag else None for tag in found])
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: expected tags such as strings or numbers ({error})") from None
-    distinct = [tag.item() if isinstance(tag, np.generic) else tag for tag in numbers]
+    distinct = [tag.item() if isinstance(tag, np.generic) else tag for tag in ids.categories or ()]
     if len({type(tag) for tag in distinct if tag is not None}) > 1:
         distinct = [None if tag is None else str(tag) for tag in distinct]
-    return distinct, np.array(tag_of, np.intp)
+    return distinct, ids.codes
 
 
 def _look_up(

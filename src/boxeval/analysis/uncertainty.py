@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxeval.analysis.alignment import align, counts_on
+from boxeval.analysis.alignment import align
 from boxeval.analysis.footage import is_video
-from boxeval.analysis.results import add_up, matches_of
-from boxeval.analysis.sweep import has_scores, sweep_of
-from boxeval.analysis.units import Unit, Units, choose_units
-from boxeval.data.arrays import Floats, Integers, Positions
-from boxeval.errors import InputError, require_count, require_number
+from boxeval.analysis.results import matches_of
+from boxeval.analysis.sweep import has_scores, resample_mean_ap, sweep_of
+from boxeval.analysis.units import Unit, choose_units
+from boxeval.data.arrays import Floats, Indices
+from boxeval.errors import require, require_count, require_number
 from boxeval.metrics.counts import CountColumns
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.display import Displayed
+from boxeval.metrics.results import Result
 from boxeval.metrics.settings import Settings
-from boxeval.metrics.tables import json_number
 from boxeval.pairing.pairs import Pairing
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 50_000
@@ -36,7 +34,7 @@ class Interval(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Intervals(Displayed):
+class Intervals(Result):
     """Figures, or differences of figures, each with its interval.
 
     Attributes:
@@ -60,35 +58,27 @@ class Intervals(Displayed):
     settings: Settings
     second_settings: Settings | None = None
 
-    def figures(self) -> dict[str, Interval]:
-        named = {"precision": self.precision, "recall": self.recall, "f1": self.f1, "ap": self.ap}
-        return {name: interval for name, interval in named.items() if interval is not None}
-
+    @property
     def rows(self) -> list[dict[str, Any]]:
-        return [{"figure": name, **value._asdict()} for name, value in self.figures().items()]
+        """One dict per figure, with its name, estimate and interval."""
+        return [{"figure": name, **value._asdict()} for name, value in self._figures().items()]
 
-    def describe(self) -> str:
+    @property
+    def method(self) -> str:
+        """A phrase that says what was resampled."""
         size = "" if self.block is None else f" of about {self.block:,} frames"
         units = f"{self.units:,} {self.unit}{'s' * (self.units != 1)}"
         return f"{self.level * 100:g}% intervals from resampling {units}{size}"
 
-    def to_dict(self) -> dict[str, Any]:
-        second = self.second_settings
-        return vars(self) | {
-            "settings": self.settings.to_dict(),
-            "second_settings": None if second is None else second.to_dict(),
-            **{
-                name: dict(zip(Interval._fields, map(json_number, interval), strict=True))
-                for name, interval in self.figures().items()
-            },
-        }
+    def _figures(self) -> dict[str, Interval]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Interval)}
 
     def _shown(self) -> dict[str, Any]:
-        return {self.describe(): self.rows(), "settings": self.settings.to_dict()}
+        return {self.method: self.rows, "settings": self.settings.to_dict()}
 
     def __repr__(self) -> str:
-        figures = ", ".join(f"{name}={value}" for name, value in self.figures().items())
-        return f"Intervals({figures}; {self.describe()})"
+        figures = ", ".join(f"{name}={value}" for name, value in self._figures().items())
+        return f"Intervals({figures}; {self.method})"
 
 
 def intervals(
@@ -107,9 +97,9 @@ def intervals(
             blocks of a video's frames, or single frames of what shows no sign of being video.
         block: Frames in a block, in place of the default of a sixth to a fiftieth of them all.
     """
-    outcomes = matches_of(result)
-    counts = outcomes.frame_counts
-    bootstrap = _Bootstrap(outcomes.pairing, [counts], result, level, unit, block, resamples, seed)
+    matches = matches_of(result)
+    counts = matches.frame_counts
+    bootstrap = _Bootstrap(matches.pairing, [counts], result, level, unit, block, resamples, seed)
     found = {
         name: _no_narrower_than_binomial(name, bootstrap.interval(*figure, 0.0), result, level)
         for name, figure in bootstrap.figures(result, counts, slice(None)).items()
@@ -131,12 +121,9 @@ def paired_difference(
 
     Both meet the same resamples, so footage that is hard for both does not widen the interval.
     """
-    outcomes = matches_of(first), matches_of(second)
-    both = align(*outcomes)
-    counts, index = counts_on(both, *outcomes), both.frame_index
-    bootstrap = _Bootstrap(both, list(counts), first, level, unit, block, resamples, seed)
-    before = bootstrap.figures(first, counts[0], index.of_annotation)
-    after = bootstrap.figures(second, counts[1], index.of_prediction)
+    both, counts = align(matches_of(first), matches_of(second))
+    bootstrap = _Bootstrap(both, counts, first, level, unit, block, resamples, seed)
+    before, after = map(bootstrap.figures, (first, second), counts, both.frame_of)
     found = {
         name: bootstrap.interval(after[name][0] - estimate, after[name][1] - resampled, -1.0)
         for name, (estimate, resampled) in before.items()
@@ -146,13 +133,6 @@ def paired_difference(
 
 
 class _Bootstrap:
-    level: float
-    resamples: int
-    seed: int
-    units: Units
-    draws: Integers  # Heaps × resamples: how often each was drawn.
-    effective: float
-
     def __init__(
         self,
         frames: Pairing,
@@ -164,32 +144,29 @@ class _Bootstrap:
         resamples: int,
         seed: int,
     ) -> None:
-        if not 0 < require_number("level", level) < 1:
-            raise InputError(f"level: got {level!r}, expected a share such as 0.95")
-        if not FEWEST_RESAMPLES <= require_count("resamples", resamples) <= MOST_RESAMPLES:
-            raise InputError(
-                f"resamples: got {resamples}, expected {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}"
-            )
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"seed: got {seed!r}, expected a whole number of zero or more")
-        self.level, self.resamples, self.seed = float(level), int(resamples), int(seed)
+        require(0 < require_number("level", level) < 1, "level", level, "a share such as 0.95")
+        self.level, self.resamples = float(level), require_count("resamples", resamples)
+        is_in_range = FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES
+        require(is_in_range, "resamples", resamples, f"{FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}")
+        self.seed = require_count("seed", seed, 0)
         rng = np.random.default_rng(seed)
         video = is_video(matches_of(result).pairing)
         self.units = choose_units(frames, counts, video, unit, block, rng)
 
-        heaps = max(self.units.heaps, 1)
-        drawn = rng.integers(heaps, size=(heaps, resamples)) * resamples + np.arange(resamples)
+        groups = max(self.units.groups, 1)
+        drawn = rng.integers(groups, size=(groups, resamples)) * resamples + np.arange(resamples)
+        # Groups × resamples: how often each group was drawn.
         self.draws = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         # Kish's effective number: one long sequence among short ones is little more than one.
-        sizes = np.bincount(self.units.heap_of, sum(map(sum, counts)), heaps)
+        sizes = np.bincount(self.units.group_of, sum(map(sum, counts)), groups)
         self.effective = float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
 
     def figures(
-        self, result: Evaluation, counts: CountColumns, places: Positions | slice
+        self, result: Evaluation, counts: CountColumns, frames: Indices | slice
     ) -> dict[str, tuple[float, Floats]]:
-        """Each figure and its resampled values. `places` has the units' frame for each of its."""
-        by_heap = add_up(counts, self.units.heap_of, len(self.draws))
-        tp, fp, fn = np.array(by_heap, np.float64) @ self.draws
+        """Each figure and its resampled values. `frames` finds its frames among the units'."""
+        by_group = counts.summed(self.units.group_of, len(self.draws))
+        tp, fp, fn = np.array(by_group, np.float64) @ self.draws
         with np.errstate(invalid="ignore"):
             figures = {
                 "precision": (result.precision, tp / (tp + fp)),
@@ -197,13 +174,8 @@ class _Bootstrap:
                 "f1": (result.f1, 2 * tp / (2 * tp + fp + fn)),
             }
         if has_scores(result) and result.tp + result.fn:
-            sweep, heap_of = sweep_of(result), self.units.heap_of[places]
-            resampled = sweep.resample(
-                heap_of[matches_of(result).pairing.frame_index.of_annotation],
-                heap_of[sweep.prediction_frame],
-                self.draws.astype(np.float32),
-            )
-            figures["ap"] = sweep.mean_ap, resampled
+            resampled = resample_mean_ap(result, self.units.group_of[frames], self.draws)
+            figures["ap"] = sweep_of(result).kept.mean_ap, resampled
         return figures
 
     def interval(self, estimate: float, resampled: Floats, lowest: float) -> Interval:
@@ -221,20 +193,10 @@ class _Bootstrap:
         return Interval(estimate, *np.clip(estimate + widening * ends, lowest, 1.0).tolist())
 
     def result(self, found: dict[str, Interval], *settings: Settings) -> Intervals:
-        units = self.units
-        return Intervals(
-            found["precision"],
-            found["recall"],
-            found["f1"],
-            found.get("ap"),
-            self.level,
-            units.kind,
-            units.count,
-            units.block,
-            self.resamples,
-            self.seed,
-            *settings,
-        )
+        figures = [found.get(name) for name in ("precision", "recall", "f1", "ap")]
+        fields: Any = *figures, self.level, self.units.kind, self.units.count, self.units.block
+        fields += self.resamples, self.seed, *settings
+        return Intervals(*fields)
 
 
 def _no_narrower_than_binomial(

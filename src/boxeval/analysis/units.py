@@ -1,4 +1,4 @@
-"""Cuts the footage into the pieces that a bootstrap may treat as independent."""
+"""Cuts the footage into the units that a bootstrap may treat as independent."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from boxeval.analysis.footage import Footage
-from boxeval.data.arrays import Positions
+from boxeval.data.arrays import Indices
 from boxeval.errors import InputError, require_choice, require_count
 from boxeval.metrics.counts import CountColumns
 from boxeval.pairing.pairs import Pairing
@@ -16,26 +16,26 @@ from boxeval.pairing.pairs import Pairing
 Unit: TypeAlias = Literal["auto", "sequence", "block", "frame"]
 
 ENOUGH_SEQUENCES = 10
-# Blocks must outlast the footage's memory, so there are few, and more only when each stays long.
+# A block must be longer than errors last. So there are few, and more only if each stays long.
 FEWEST_BLOCKS, MOST_BLOCKS, LONG_BLOCK = 6, 50, 2_000
-# Independent units dealt at random into this many heaps leave the variance of a total as it is.
-MOST_HEAPS = 1_000
+# Independent units put at random into this many groups leave the variance of a total as it is.
+MOST_GROUPS = 1_000
 # In standard errors of the correlation between neighbouring frames.
 _SURELY_CORRELATED = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Each frame's heap. A heap is one unit, unless there are more than `MOST_HEAPS` of them."""
+    """Each frame's group. A group is one unit, unless there are more than `MOST_GROUPS` of them."""
 
     kind: Unit
     count: int
     block: int | None
-    heap_of: Positions
+    group_of: Indices
 
     @property
-    def heaps(self) -> int:
-        return min(self.count, MOST_HEAPS)
+    def groups(self) -> int:
+        return min(self.count, MOST_GROUPS)
 
 
 def choose_units(
@@ -50,7 +50,7 @@ def choose_units(
     footage = Footage.of(frames)
     if block is not None and unit not in ("auto", "block"):
         raise InputError(f"block: got {block!r} with unit={unit!r}, expected unit='block'")
-    if unit == "sequence" and frames.frame_index.sequence is None:
+    if unit == "sequence" and "sequence" not in frames.frame_keys:
         raise InputError("unit: got 'sequence', but these boxes have no sequences")
     if unit == "auto":
         if block is None and len(footage) >= ENOUGH_SEQUENCES:
@@ -71,8 +71,8 @@ def choose_units(
         within = (np.arange(total) - footage.starts[unit_of]) * blocks[unit_of] // lengths[unit_of]
         unit_of = (np.cumsum(blocks) - blocks)[unit_of] + within
     count = int(unit_of.max(initial=-1)) + 1
-    if count > MOST_HEAPS:
-        unit_of = rng.permutation(count)[unit_of] % MOST_HEAPS
+    if count > MOST_GROUPS:
+        unit_of = rng.permutation(count)[unit_of] % MOST_GROUPS
     return Units(unit, count, block, unit_of.astype(np.int32))
 
 

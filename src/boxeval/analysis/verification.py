@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from boxeval import _core, reference
+from boxeval import _core
 from boxeval.data.ids import Id
-from boxeval.errors import InputError, require_choice, require_count
-from boxeval.metrics.base import Task
-from boxeval.metrics.display import Displayed
-from boxeval.metrics.matchers import MatchFlags
+from boxeval.data.schema import KEY_COLUMNS
+from boxeval.errors import require_choice, require_count
+from boxeval.metrics.choice import metric_for
 from boxeval.metrics.matches import Matches, find_matches
-from boxeval.metrics.mean_ap import mean_ap_of
+from boxeval.metrics.mean_ap import MeanAp
 from boxeval.metrics.protocols.base import Protocol
+from boxeval.metrics.results import Result
 from boxeval.metrics.settings import Backend, Settings
 from boxeval.pairing.inputs import BoxesLike
 from boxeval.pairing.pairs import Pairing
-from boxeval.reference import Box
-from boxeval.reference.curves import by_falling_score
-from boxeval.reference.grouping import Key
-from boxeval.reference.protocols import within
+from boxeval.reference import Box, iou
+from boxeval.reference.backends import BACKENDS
+from boxeval.reference.datasets import Key, group_boxes
+from boxeval.reference.protocols import by_falling_score, with_last_pixel, within
 from boxeval.reference.rules import is_ignored
 from boxeval.reference.ties import TOLERANCE, could_be_accepted, has_tie
 
@@ -34,7 +35,7 @@ Finding = tuple[Key | None, str]
 
 
 @dataclass(frozen=True)
-class Mismatch:
+class Mismatch(Result):
     """A disagreement, with the corners of the boxes concerned and the predictions' scores."""
 
     problem: str
@@ -47,7 +48,7 @@ class Mismatch:
 
 
 @dataclass(frozen=True, repr=False)
-class Verification(Displayed):
+class Verification(Result):
     """`ties` counts the frames in which the two chose different assignments of the same total."""
 
     frames_checked: int
@@ -60,20 +61,13 @@ class Verification(Displayed):
     def ok(self) -> bool:
         return not self.mismatches
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "ok": self.ok,
-            "frames_checked": self.frames_checked,
-            "ties": self.ties,
-            "mismatches": [asdict(mismatch) for mismatch in self.mismatches],
-            "settings": self.settings.to_dict(),
-            "protocol": None if self.protocol is None else self.protocol.to_dict(),
-        }
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return {"ok": self.ok} | public
 
     def __repr__(self) -> str:
         return (
             f"Verification(ok={self.ok}, frames_checked={self.frames_checked}, ties={self.ties}, "
-            f"mismatches={len(self.mismatches)}, {self.settings.describe()})"
+            f"mismatches={len(self.mismatches)}, {self.settings})"
         )
 
 
@@ -96,61 +90,43 @@ def verify(
     """
     require_choice("backend", backend, ("scipy", "python"))
     sample = None if sample is None else require_count("sample", sample)
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed: got {seed!r}, expected a whole number of 0 or more")
-    task = Task.of(protocol, settings | {"backend": backend})
-    theirs, chosen = task.settings, task.protocol
-    pairing = task.checked_pairing(annotations, predictions)
-
-    index = pairing.frame_index
-    frames = len(index.frame)
-    if sample is not None and sample < frames:
+    rng = np.random.default_rng(require_count("seed", seed, 0))
+    metric = metric_for(protocol, backend=backend, **settings)
+    pairing = metric.checked_pairing(annotations, predictions)
+    if sample is not None and sample < (frames := pairing.frame_count):
         drawn = np.zeros(frames, np.bool_)
-        drawn[np.random.default_rng(seed).choice(frames, sample, replace=False)] = True
-        pairing, frames = (
-            pairing.subset(drawn[index.of_annotation], drawn[index.of_prediction]),
-            sample,
-        )
-    findings = list(
-        _compare_matches(pairing, theirs)
-        if chosen is None
-        else _compare_ap(pairing, chosen, theirs)
-    )
+        drawn[rng.choice(frames, sample, replace=False)] = True
+        pairing = pairing.subset(*(drawn[frame_of] for frame_of in pairing.frame_of))
+    else:
+        sample = pairing.frame_count
+    pairing = metric.prepare(pairing)
+    if isinstance(metric, MeanAp):
+        findings = list(_compare_ap(pairing, metric))
+    else:
+        findings = list(_compare_matches(pairing, metric.settings))
     ties = {key[:2] for key, problem in findings if key is not None and problem == TIE}
-    faults = [finding for finding in findings if finding[1] != TIE]
-    return Verification(frames, len(ties), _mismatches(faults, pairing), theirs, chosen)
+    faults = _mismatches([finding for finding in findings if finding[1] != TIE], pairing)
+    return Verification(sample, len(ties), faults, metric.settings, vars(metric).get("protocol"))
 
 
 def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
-    ours, theirs = (
-        find_matches(pairing, replace(settings, backend="native")),
-        find_matches(pairing, settings),
-    )
+    ours = find_matches(pairing, replace(settings, backend="native"))
+    theirs = find_matches(pairing, settings)
     recount = (int(mask.sum()) for mask in (ours.true_positive, ours.false_positive, ours.missed))
     if (ours.tp, ours.fp, ours.fn) != tuple(recount):
         yield None, "the core's totals differ from its own matches"
     differs = (ours.matched_annotation != theirs.matched_annotation) | (ours.iou != theirs.iou)
-    if not differs.any():
-        if ours.iou_sum != theirs.iou_sum:
-            yield None, "the sums of the matched IoUs differ"
-        return
-    for key, (truths, predictions) in reference.group_boxes(
-        pairing.annotations, pairing.predictions
-    ).items():
-        rows = [box.row for box in predictions]
-        if differs[rows].any():
-            kept = [
-                box for box in predictions if theirs.matched_annotation[box.row] != _core.FILTERED
-            ]
-            same_kept = len(kept) == np.count_nonzero(
-                ours.matched_annotation[rows] != _core.FILTERED
-            )
-            tied = same_kept and settings.rule != "greedy" and _is_tie(ours, truths, kept, settings)
+    if not differs.any() and ours.iou_sum != theirs.iou_sum:
+        yield None, "the sums of the matched IoUs differ"
+    for key, (a, p) in (group_boxes(pairing, with_filtered=True) if differs.any() else {}).items():
+        if differs[rows := [box.row for box in p]].any():
             found = [
-                (each.matched_annotation[rows].tolist(), each.iou[rows].tolist())
-                for each in (ours, theirs)
+                (m.matched_annotation[rows].tolist(), m.iou[rows].tolist()) for m in (ours, theirs)
             ]
-            yield key, TIE if tied else _difference("partners and IoUs", *found)
+            kept = [box for box in p if theirs.matched_annotation[box.row] != _core.FILTERED]
+            same_kept = len(kept) == len(rows) - found[0][0].count(_core.FILTERED)
+            tied = same_kept and settings.rule != "greedy" and _is_tie(ours, a, kept, settings)
+            yield key, TIE if tied else _difference("matches and IoUs", *found)
 
 
 def _difference(what: str, ours: object, theirs: object) -> str:
@@ -161,100 +137,58 @@ def _is_tie(
     ours: Matches, annotations: list[Box], predictions: list[Box], settings: Settings
 ) -> bool:
     counted = [box for box in annotations if not (box.ignore or box.crowd)]
-    place_of = {box.row: place for place, box in enumerate(counted)}
-    pairs = []
-    for place, box in enumerate(predictions):
-        matched_annotation = int(ours.matched_annotation[box.row])
-        left_over = (
-            _core.IGNORED
-            if is_ignored(box, annotations, settings.min_iou)
-            else _core.FALSE_POSITIVE
-        )
-        if matched_annotation in place_of and ours.iou[box.row] == reference.iou(
-            counted[place_of[matched_annotation]], box
-        ):
-            pairs.append((place_of[matched_annotation], place))
-        elif matched_annotation != left_over:
+    index_of, pairs = {box.row: index for index, box in enumerate(counted)}, []
+    for index, box in enumerate(predictions):
+        matched = int(ours.matched_annotation[box.row])
+        ignored = is_ignored(box, annotations, settings.min_iou)
+        if matched in index_of and ours.iou[box.row] == iou(counted[index_of[matched]], box):
+            pairs.append((index_of[matched], index))
+        elif matched != (_core.IGNORED if ignored else _core.FALSE_POSITIVE):
             return False
-    backend = reference.backend_named(settings.backend)
-    return could_be_accepted(pairs, counted, predictions, settings.rule, settings.min_iou, backend)
+    rule = settings.rule, settings.min_iou, BACKENDS[settings.backend]
+    return could_be_accepted(pairs, counted, predictions, *rule)
 
 
-def _compare_ap(pairing: Pairing, protocol: Protocol, settings: Settings) -> Iterator[Finding]:
-    pairing = pairing.filtered(settings)
-    settings = replace(settings, min_score=None, region=None)
+def _compare_ap(pairing: Pairing, metric: MeanAp) -> Iterator[Finding]:
+    native, protocol = copy(metric), metric.protocol
+    native.settings = replace(metric.settings, backend="native")
     with warnings.catch_warnings(action="ignore"):
-        ours, theirs = (
-            mean_ap_of(pairing, protocol, replace(settings, backend=name))
-            for name in ("native", settings.backend)
-        )
-    first, second = ours.scores.curves.verdicts, theirs.scores.curves.verdicts
-    judged = second.prediction_class >= 0
-    if second.rank is not None:
-        judged &= second.rank < protocol.caps[-1]
-    differs = [
-        judged & (one != other).any(axis=1)
-        for one, other in zip(first.judged, second.judged, strict=True)
-    ]
-    if not np.any(differs):
-        if not np.allclose(ours.stats, theirs.stats, rtol=0, atol=TOLERANCE):
-            yield None, _difference("stats", ours.stats.tolist(), theirs.stats.tolist())
-        return
-    for key, (truths, predictions) in reference.group_boxes(
-        pairing.annotations, pairing.predictions
-    ).items():
-        rows = [box.row for box in predictions]
-        for number in (number for number, wrong in enumerate(differs) if wrong[rows].any()):
-            tied = protocol.rule != "greedy" and _steps_are_tied(
-                first, second, number, truths, predictions, protocol, settings
-            )
-            found = [each.judged[number][rows].tolist() for each in (first, second)]
-            yield key, TIE if tied else _difference("verdicts", *found)
+        ours, theirs = (each.finish(each.measure(pairing, "frame")) for each in (native, metric))
+    counts, rank = theirs._flags.class_of >= 0, theirs._flags.rank
+    if rank is not None:
+        counts &= rank < protocol._caps[-1]
+    passes = list(zip(ours._flags.flags, theirs._flags.flags, protocol._passes, strict=True))
+    differs = [counts & (one != other).any(axis=1) for one, other, _ in passes]
+    if not np.any(differs) and not np.allclose(ours.stats, theirs.stats, rtol=0, atol=TOLERANCE):
+        yield None, _difference("stats", ours.stats.tolist(), theirs.stats.tolist())
+    for key, group in (group_boxes(pairing) if np.any(differs) else {}).items():
+        rows = [box.row for box in by_falling_score(group[1])]
+        for (one, other, chosen), wrong in zip(passes, differs, strict=True):
+            if wrong[rows].any():
+                gaps = np.cumsum(one[rows] - other[rows], axis=0).any(axis=1)
+                tied = protocol.rule != "greedy" and _steps_are_tied(gaps, group, chosen, metric)
+                found = one[rows].tolist(), other[rows].tolist()
+                yield key, TIE if tied else _difference("match flags", *found)
 
 
-def _steps_are_tied(
-    ours: MatchFlags,
-    theirs: MatchFlags,
-    number: int,
-    annotations: list[Box],
-    predictions: list[Box],
-    protocol: Protocol,
-    settings: Settings,
-) -> bool:
+def _steps_are_tied(gaps: Any, group: tuple[list[Box], ...], chosen: Any, metric: MeanAp) -> bool:
     """Whether the running counts differ only where the best assignment is not unique."""
-    ((sizes, min_iou),) = protocol.passes()[number]
-    counted = [box for box in within(sizes, annotations) if not (box.ignore or box.crowd)]
-    ranked = by_falling_score(predictions)
-    rows = [box.row for box in ranked]
-    gaps = np.cumsum(ours.judged[number][rows] - theirs.judged[number][rows], axis=0).any(axis=1)
-    backend = reference.backend_named(settings.backend)
-    return all(
-        has_tie(counted, ranked[: last + 1], protocol.rule, min_iou, backend)
-        for last in np.flatnonzero(gaps)
-    )
+    (min_iou, smallest, largest), protocol = chosen[:, 0].tolist(), metric.protocol
+    a, p = (list(map(with_last_pixel, side)) if protocol.pixel_offset else side for side in group)
+    counted = [box for box in within(smallest, largest, a) if not (box.ignore or box.crowd)]
+    ranked, rule = by_falling_score(p), (protocol.rule, min_iou, BACKENDS[metric.settings.backend])
+    return all(has_tie(counted, ranked[: last + 1], *rule) for last in np.flatnonzero(gaps))
 
 
 def _mismatches(faults: list[Finding], pairing: Pairing) -> tuple[Mismatch, ...]:
-    truths = pairing.annotations
-    groups = reference.group_boxes(truths, pairing.predictions) if faults else {}
+    groups = group_boxes(pairing, with_filtered=True) if faults else {}
 
     def describe(key: Key | None, problem: str) -> Mismatch:
         if key is None:
             return Mismatch(problem)
-        columns = truths.sequence_ids, truths.frame_ids, truths.label_ids
-        sequence, frame, label = (
-            None if ids is None else ids.id_of(value)
-            for ids, value in zip(columns, key, strict=True)
-        )
-        annotations, predictions = (tuple(box[:4] for box in side) for side in groups[key])
-        return Mismatch(
-            problem,
-            sequence,
-            frame,
-            label,
-            annotations,
-            predictions,
-            tuple(box.score for box in groups[key][1]),
-        )
+        ids = (pairing.ids(name, np.array(key)).at(k) for k, name in enumerate(KEY_COLUMNS))
+        corners = (tuple(box[:4] for box in side) for side in groups[key])
+        fields: Any = *ids, *corners, tuple(box.score for box in groups[key][1])
+        return Mismatch(problem, *fields)
 
     return tuple(describe(*fault) for fault in faults)

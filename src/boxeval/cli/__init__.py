@@ -11,11 +11,11 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import NoReturn
 
+from boxeval import InputError, ShardError
+from boxeval.cli.options import as_keywords
 from boxeval.cli.output import print_line, print_note
-from boxeval.cli.parameters import declare
-from boxeval.errors import InputError, ShardError
 
-# Each names a module of this package that has a function `command`.
+# Each names a module of this package with `declare` and `run`. Its docstring is the help.
 COMMANDS = ("evaluate", "map", "verify", "compare", "report", "convert")
 
 
@@ -54,16 +54,18 @@ def _run(arguments: list[str]) -> None:
 
         return print_line(f"boxeval {version('boxeval')}")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    calls = {}
-    # Only the command that runs is loaded, which keeps start-up short.
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        command = import_module(f"boxeval.cli.{name}").command
-        usage = "%(prog)s [options] " + {"convert": "SOURCE TARGET"}.get(
-            name, "ANNOTATIONS PREDICTIONS"
-        )
+    commands = {name: import_module(f"boxeval.cli.{name}") for name in COMMANDS}
+    for name, command in commands.items():
         own = choices.add_parser(
-            name, help=command.__doc__, description=command.__doc__, usage=usage, allow_abbrev=False
+            name,
+            help=command.__doc__,
+            description=command.__doc__,
+            allow_abbrev=False,
+            argument_default=argparse.SUPPRESS,
         )
-        calls[name] = declare(own, command)
-    values = vars(parser.parse_args(arguments))
-    return calls[values.pop("command")](values)
+        if name in arguments[:1]:  # Declaring only this command's options keeps start-up short.
+            command.declare(own)
+    given = vars(parser.parse_args(arguments))
+    run, as_json = commands[given.pop("command")].run, given.pop("json", False)
+    run(as_keywords(given), as_json)
+    return None

@@ -1,91 +1,151 @@
-"""Options that several commands have. They are named as the library's keywords."""
+"""The options that several commands have. They are named as the library's keywords."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
+from __future__ import annotations
 
-from boxeval.cli.parameters import Option
-from boxeval.errors import InputError
+import re
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
-AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
-RuleOption = Annotated[str, Option(help="hungarian, gated or greedy.")]
-MinIou = Annotated[float, Option(help="The least IoU of an accepted pair.")]
-BackendOption = Annotated[str, Option(help="native, scipy or python.")]
+import boxeval
+from boxeval import InputError
 
+# The options that were given, by keyword. Commands leave all defaults to the library.
+Given: TypeAlias = dict[str, Any]
 
-@dataclass(frozen=True)
-class Running:
-    region: Annotated[
-        Path | None, Option(help="Keep predictions inside the region in this JSON file.")
-    ] = None
-    class_agnostic: Annotated[bool, Option(help="Match across labels.")] = False
-    threads: Annotated[int | None, Option(help="Default: every CPU that is allowed.")] = None
-    check: Annotated[bool, Option(help="Refuse inputs that cannot be meant for each other.")] = True
+# Below this, reading the boxes whole is quickest and needs about a gigabyte at most.
+LARGEST_IN_MEMORY = 1 << 28
 
-    def loaded_region(self) -> Any:
-        if self.region is None:
-            return None
-        from boxeval.regions import Region
-
-        return Region.load(self.region)
+_ONE_SIDED = ("format", "box_format", "names", "columns")
 
 
-@dataclass(frozen=True)
-class Common(Running):
-    min_score: Annotated[
-        float | None, Option(help="Keep predictions with at least this score.")
-    ] = None
-    margin: Annotated[float | None, Option(help="Use this margin instead of the region's own.")] = (
-        None
-    )
-
-    def keywords(self) -> dict[str, Any]:
-        region = self.loaded_region()
-        if self.margin is not None:
-            if region is None:
-                raise InputError("--margin needs --region")
-            region = region.with_margin(self.margin)
-        return {name: value for name, value in vars(self).items() if name != "margin"} | {
-            "region": region
-        }
+def add_paths(parser: ArgumentParser, *, several: bool = False) -> None:
+    parser.add_argument("annotation_path", metavar="ANNOTATIONS", help="A file or folder.")
+    keywords: Given = {"nargs": "+", "help": "One or more."} if several else {"help": "Likewise."}
+    parser.add_argument("prediction_path", metavar="PREDICTIONS", **keywords)
+    parser.add_argument("--json", action="store_true", help="Print only the result, as JSON.")
 
 
-@dataclass(frozen=True)
-class Overrides:
-    rule: Annotated[
-        str | None, Option(help="hungarian, gated or greedy. mAP has a choice under plain only.")
-    ] = None
-    min_iou: Annotated[
-        list[float] | None, Option(help="An IoU threshold; repeat it for several.")
-    ] = None
-    max_predictions: Annotated[
-        list[int] | None,
-        Option(help="The cap for each image and class; repeat it for several. 0 lifts it."),
-    ] = None
-    area_ranges: Annotated[
-        list[str] | None,
-        Option(
-            "--area-ranges",
-            help="NAME=SMALLEST:LARGEST; repeat it for several. 'none' for no ranges.",
-        ),
-    ] = None
-    method: Annotated[str | None, Option(help="trapezoid, all_points, 11_point or 101_point.")] = (
-        None
-    )
+def add_reading(parser: ArgumentParser, *, sides: bool = True) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    add("--format", help="coco, mot, yolo, text, voc, cvat, csv, tsv, jsonl or parquet.")
+    add("--box-format", help="xyxy, xywh or cxcywh; where the files do not say.")
+    add("--names", help="Class names: a data.yaml, or a file with one on each line.")
+    add("--columns", action="append", help="Such as frame=shot or boxes=a,b,c,d. Repeat for more.")
+    add("--frame-offset", type=int, help="Add this to the frame numbers (of the predictions).")
+    add("--label-offset", type=int, help="Add this to the class numbers (of the predictions).")
+    add("--score-column", help="In YOLO and text files: second, last or none.")
+    add("--decimal", help="The decimal mark, where 1,234 is unclear.")
+    add("--files-are", help="The tables in a folder: sequences or parts.")
+    add("--normalized", action=BooleanOptionalAction, help="Coordinates are shares of the image.")
+    add("--images", help="The folder of images, for their sizes.")
+    add("--image-size", type=_image_size, help="The WIDTHxHEIGHT of every image.")
+    add("--drop-invalid", action="store_true", help="Leave out boxes that are not valid.")
+    for side in ("annotation", "prediction") if sides else ():
+        for flag in (name.replace("_", "-") for name in _ONE_SIDED):
+            action = "append" if flag == "columns" else "store"
+            add(f"--{side}-{flag}", action=action, metavar="TEXT", help=f"--{flag} for one side.")
 
-    def keywords(self) -> dict[str, Any]:
-        """Those that were given."""
-        keywords = {name: value for name, value in vars(self).items() if value is not None}
-        if self.max_predictions:
-            keywords["max_predictions"] = [cap or None for cap in self.max_predictions]
-        for name in ("min_iou", "max_predictions"):
-            if len(keywords.get(name, ())) == 1:
-                (keywords[name],) = keywords[name]
-        if self.area_ranges:
-            keywords["area_ranges"] = dict(
-                _area_range(text) for text in self.area_ranges if text != "none"
-            )
-        return keywords
+
+def add_scoring(parser: ArgumentParser, *repeated: str) -> None:
+    """The options named in `repeated` may be given several times."""
+    add = parser.add_argument_group("scoring").add_argument
+    for name, kind, text in (
+        ("rule", str, "hungarian (default), gated or greedy. For mAP, under plain only."),
+        ("min_iou", float, "The least IoU of an accepted pair; 0.5 unless a protocol says."),
+        ("min_score", float, "Keep predictions with at least this score."),
+        ("margin", float, "Use this margin instead of the region's own."),
+    ):
+        action, more = ("append", " Repeat it for several.") if name in repeated else ("store", "")
+        add(f"--{name.replace('_', '-')}", type=kind, action=action, help=text + more)
+    add("--region", help="Keep predictions inside the region in this JSON file.")
+    add("--class-agnostic", action="store_true", help="Match across labels.")
+    add("--threads", type=int, help="The default is every CPU that is allowed.")
+    add("--backend", help="native, scipy or python.")
+    add("--check", action=BooleanOptionalAction, help="Refuse sides that do not fit (default).")
+
+
+def add_protocol(parser: ArgumentParser, text: str) -> None:
+    add = parser.add_argument_group("protocol").add_argument
+    add("--protocol", help=f"coco, lvis, voc07, voc12 or plain. {text}")
+    add("--max-predictions", type=int, action="append", help="A cap, or several. 0 lifts it.")
+    add("--area-ranges", action="append", help="NAME=SMALLEST:LARGEST, or several, or none.")
+    add("--method", help="trapezoid, all_points, 11_point or 101_point.")
+
+
+def add_scheduler(parser: ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+
+
+def as_keywords(given: Given) -> Given:
+    """Turns the options' text into the values that the library takes."""
+    given = {k: _columns(v) if k.endswith("columns") else v for k, v in given.items()}
+    for side in ("annotation", "prediction"):
+        if own := {k: given.pop(f"{side}_{k}") for k in _ONE_SIDED if f"{side}_{k}" in given}:
+            given[f"{side}_options"] = boxeval.ReadOptions(**own)
+    if "region" in given:
+        given["region"] = boxeval.Region.load(given["region"])
+    if isinstance(given.get("margin"), float):
+        if "region" not in given:
+            raise InputError("--margin needs --region")
+        given["region"] = given["region"].with_margin(given.pop("margin"))
+    if "max_predictions" in given:
+        given["max_predictions"] = [cap or None for cap in given["max_predictions"]]
+    for name in ("min_iou", "max_predictions"):
+        if isinstance(given.get(name), list) and len(given[name]) == 1:
+            (given[name],) = given[name]
+    if "area_ranges" in given:
+        given["area_ranges"] = dict(_area_range(t) for t in given["area_ranges"] if t != "none")
+    return given
+
+
+def read_sides(given: Given) -> tuple[boxeval.Boxes, boxeval.Boxes]:
+    """Reads both sides, and takes the options for that out of `given`."""
+    names = {
+        f"{side}_{part}" for side in ("annotation", "prediction") for part in ("path", "options")
+    }
+    names |= vars(boxeval.ReadOptions()).keys() - {"threads"}
+    reading = {name: given.pop(name) for name in names & given.keys()}
+    return boxeval.formats.read_pair(**reading, threads=given.get("threads"))
+
+
+def evaluate_files(given: Given) -> Any:
+    with _executor_at(given.pop("scheduler", None)) as executor:
+        return boxeval.evaluate_files(**given, executor=executor, stream_above=LARGEST_IN_MEMORY)
+
+
+@contextmanager
+def _executor_at(scheduler: str | None) -> Iterator[Any]:
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+
+        client = Client(scheduler)
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install boxeval with its `dask` extra") from None
+    except ValueError as error:
+        raise InputError(f"--scheduler: got {scheduler!r}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def _columns(entries: list[str]) -> Given:
+    columns: Given = {}
+    for entry in entries:
+        field, equals, name = entry.partition("=")
+        if not equals:
+            raise InputError(f"--columns: got {entry!r}, expected FIELD=NAME, such as frame=shot")
+        columns[field] = (name.split(",") if field == "boxes" else name) if name else None
+    return columns
+
+
+def _image_size(text: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"(\d{1,9})\s*[xX×,]\s*(\d{1,9})", text)):
+        raise ArgumentTypeError(f"got {text!r}, expected WIDTHxHEIGHT, such as 1280x720")
+    return int(size[1]), int(size[2])
 
 
 def _area_range(text: str) -> tuple[str, list[float]]:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from boxeval.metrics.display import printable, text_table
+from boxeval.support.text import printable, text_table
 
 
 def print_line(text: str = "") -> None:

@@ -1,106 +1,51 @@
-"""`boxeval report`."""
+"""Write one HTML page of figures, plots and the worst frames."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
+from argparse import ArgumentParser
 
-from boxeval.analysis.results import Listing
-from boxeval.analysis.slicing import slices
-from boxeval.cli.inputs import Paths, Reading
-from boxeval.cli.options import AsJson, Common, MinIou, RuleOption
+import boxeval
+from boxeval.cli import options
 from boxeval.cli.output import print_json, print_line, print_table
-from boxeval.cli.parameters import Option
-from boxeval.errors import InputError
-from boxeval.metrics.detection import Evaluation, evaluate
 
-_MEDIA = "A video, a folder of images, or a folder with one for each sequence, to draw on."
-_TAGS = "A CSV file with sequence or frame columns, and a column for each tag to slice by."
-
-
-@dataclass(frozen=True)
-class Page:
-    """The keywords of `write_report`."""
-
-    title: Annotated[str, Option(help="The page's heading.")] = "Detector report"
-    media: Annotated[Path | None, Option(help=_MEDIA)] = None
-    first_frame: Annotated[int | None, Option(help="The number of a video's first frame.")] = None
-    worst: Annotated[int, Option(help="How many of the worst frames to draw.")] = 6
-    fps: Annotated[float | None, Option(help="Frames a second, for rates an hour.")] = None
-    frames: Annotated[int | None, Option(help="How many frames there are, empty ones too.")] = None
-    unit: Annotated[str, Option(help="What intervals resample: sequence, block or frame.")] = "auto"
-    block: Annotated[int | None, Option(help="Frames in a resampled block.")] = None
-    seed: Annotated[int, Option(help="Seeds the resampling.")] = 0
+# The keywords of `write_report`.
+_PAGE = {
+    "title": (str, "The page's heading."),
+    "media": (str, "A video, a folder of images, or a folder with one per sequence, to draw on."),
+    "first_frame": (int, "The number of a video's first frame."),
+    "worst": (int, "How many of the worst frames to draw; 6 by default."),
+    "fps": (float, "Frames per second, for rates per hour."),
+    "frames": (int, "How many frames there are, empty ones too."),
+    "tags": (str, "A CSV file with sequence or frame columns, and a column for each tag."),
+    "unit": (str, "What intervals resample: sequence, block or frame."),
+    "block": (int, "Frames in a resampled block."),
+    "seed": (int, "Seeds the resampling."),
+}
 
 
-def command(
-    paths: Paths,
-    page: Page,
-    common: Common,
-    reading: Reading,
-    output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("report.html"),
-    tags: Annotated[Path | None, Option(help=_TAGS)] = None,
-    rule: RuleOption = "hungarian",
-    min_iou: MinIou = 0.5,
-    as_json: AsJson = False,
-) -> None:
-    """Write one HTML page of figures, plots and the worst frames."""
+def declare(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
+    parser.add_argument("--output", "-o", default="report.html", help="The page: %(default)s.")
+    for name, (kind, text) in _PAGE.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
+    options.add_scoring(parser)
+    options.add_reading(parser)
+
+
+def run(given: options.Given, as_json: bool) -> None:
     try:
         from boxeval.viz import write_report
     except ModuleNotFoundError as error:
-        raise InputError(str(error)) from None
+        raise boxeval.InputError(str(error)) from None
     # This also keeps a slip of the hand from replacing an input.
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--output: got {str(output)!r}, expected a name that ends in .html")
-
-    settings: dict[str, Any] = {"rule": rule, "min_iou": min_iou, **common.keywords()}
-    result = evaluate(
-        *reading.read(paths.annotations, paths.predictions, common.threads), **settings
-    )
-    sliced = None if tags is None else _slices(result, tags)
-    keywords: dict[str, Any] = vars(page) | {"media": page.media or reading.images}
-    headline = write_report(result, output, slices=sliced, **keywords)
+    if not (output := given.pop("output")).lower().endswith((".html", ".htm")):
+        raise boxeval.InputError(f"--output: got {output!r}, expected a name that ends in .html")
+    page: options.Given = {"media": given.get("images")} | {
+        k: given.pop(k) for k in _PAGE.keys() & given.keys()
+    }
+    result = boxeval.evaluate(*options.read_sides(given), **given)
+    headline = write_report(result, output, **page)
     if as_json:
-        return print_json(
-            result.to_dict() | {"intervals": headline.to_dict(), "report": str(output)}
-        )
-    print_line(result.settings.describe())
-    print_table(headline.rows(), headline.describe())
+        return print_json(result.to_dict() | {"intervals": headline.to_dict(), "report": output})
+    print_line(str(result.settings))
+    print_table(headline.rows, headline.method)
     print_line()
     return print_line(f"Wrote {output}")
-
-
-def _slices(result: Evaluation, path: Path) -> dict[str, Listing]:
-    import pyarrow as pa
-    from pyarrow import csv
-
-    try:
-        # Everything is read as text, so that "007" stays apart from "7".
-        as_text = dict.fromkeys(csv.open_csv(path).schema.names, pa.string())
-        table = csv.read_csv(path, convert_options=csv.ConvertOptions(column_types=as_text))
-    except (pa.ArrowInvalid, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
-    columns = {
-        name.strip(): [c.strip() for c in cells] for name, cells in table.to_pydict().items()
-    }
-    ids = {name: columns.pop(name) for name in ("sequence", "frame") if name in columns}
-    if not ids or not columns:
-        raise InputError(
-            f"{path}: got the columns {table.column_names}, expected sequence, frame or both, "
-            "and one or more tags, separated by commas"
-        )
-    keys = [key if len(key) > 1 else key[0] for key in zip(*ids.values(), strict=True)]
-    found = {}
-    for name, cells in columns.items():
-        tag_of: dict[Any, str | None] = {}
-        for line, (key, tag) in enumerate(zip(keys, cells, strict=True), 2):
-            if tag_of.setdefault(key, tag or None) != (tag or None):
-                raise InputError(
-                    f"{path}, row {line}: got a second {name} for {key!r}, expected one"
-                )
-        try:
-            found[name] = slices(
-                result, **{"by_frame" if "frame" in ids else "by_sequence": tag_of}
-            )
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-    return found

@@ -1,42 +1,33 @@
-"""`boxeval verify`."""
+"""Check the C++ core against a reference backend."""
 
-import sys
-from typing import Annotated, Any
+from argparse import ArgumentParser
 
-from boxeval.analysis.verification import verify
-from boxeval.cli.inputs import Paths, Reading
-from boxeval.cli.options import AsJson, Common, Overrides
+import boxeval
+from boxeval.cli import options
 from boxeval.cli.output import print_json, print_line
-from boxeval.cli.parameters import Option
-
-_MOST_SHOWN = 10
 
 
-def command(
-    paths: Paths,
-    reading: Reading,
-    overrides: Overrides,
-    common: Common,
-    backend: Annotated[str, Option(help="scipy or python.")] = "scipy",
-    sample: Annotated[int, Option(help="How many frames to draw; 0 takes all.")] = 10_000,
-    seed: Annotated[int, Option(help="Seeds the sample.", min=0)] = 0,
-    protocol: Annotated[
-        str | None, Option(help="Check this protocol's mAP instead of the counts.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Check the C++ core against a reference backend."""
-    settings: dict[str, Any] = {"backend": backend, **overrides.keywords(), **common.keywords()}
-    sides = reading.read(paths.annotations, paths.predictions, common.threads)
-    result = verify(*sides, sample=sample or None, seed=seed, protocol=protocol, **settings)
+def declare(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
+    parser.add_argument("--sample", type=int, help="Frames to draw (default 10000); 0 takes all.")
+    parser.add_argument("--seed", type=int, help="Seeds the sample.")
+    options.add_protocol(parser, "Checks its mAP instead of the counts.")
+    options.add_scoring(parser, "min_iou")
+    options.add_reading(parser)
+
+
+def run(given: options.Given, as_json: bool) -> None:
+    if given.get("sample") == 0:
+        given["sample"] = None
+    result = boxeval.verify(*options.read_sides(given), **given)
     if as_json:
         print_json(result.to_dict())
     else:
         print_line(
             f"{'ok' if result.ok else 'FAILED'}: {result.frames_checked} frames checked against "
-            f"{backend}, {result.ties} ties, {len(result.mismatches)} mismatches"
+            f"{result.settings.backend}, {result.ties} ties, {len(result.mismatches)} mismatches"
         )
-        for mismatch in result.mismatches[:_MOST_SHOWN]:
+        for mismatch in result.mismatches[:10]:
             print_line(repr(mismatch))
     if not result.ok:
-        sys.exit(1)
+        raise SystemExit(1)

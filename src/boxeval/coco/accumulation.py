@@ -1,112 +1,58 @@
-"""`accumulate`: from verdicts to precision and recall."""
+"""`accumulate` and `summarize`, on the AP stage that the whole library uses."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from boxeval import _core
-from boxeval.coco.lazy import Unchanging
 from boxeval.coco.matching import Matching
-from boxeval.coco.packing import Packed, Scope
-from boxeval.data.arrays import Floats, Integers, Positions
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-
-class _Pass(NamedTuple):
-    """Up to 64 settings, by size range and threshold. `annotations` is by class and setting."""
-
-    ranking: _core.Ranking
-    verdicts: NDArray[np.uint64]
-    score: Floats
-    rank: Positions
-    annotations: Integers
-
-
-def _passes_of_matching(matching: Matching) -> Iterator[_Pass]:
-    classes, score = len(matching.grid.classes), matching.predictions.table.score
-    assert score is not None
-    a_class, p_class = (
-        side.label.astype(np.int32) for side in (matching.annotations, matching.predictions)
-    )
-    ranking = _core.rank_by_class(score, p_class, classes, matching.frames, 0)
-    for ranges, verdicts, counted in matching.claims:
-        settings = ranges * len(matching.grid.thresholds)
-        totals = _core.count_annotations(counted, a_class, classes, settings)
-        yield _Pass(ranking, verdicts, score, matching.rank, totals)
-
-
-def _pass_of(packed: Packed) -> _Pass:
-    score, class_of, rank, verdicts, totals, thresholds = packed
-    ranking = _core.rank_by_class(score, class_of, len(totals), None, 0)
-    return _Pass(ranking, verdicts, score, rank, totals[:, None].repeat(thresholds, axis=1))
+from boxeval.coco.packing import Scope
+from boxeval.data.arrays import Floats
+from boxeval.metrics.ap import MatchFlags, annotated_classes, sample_precision
+from boxeval.metrics.protocols.coco import COCO, twelve_stats
+from boxeval.metrics.summary import PrecisionRecallTable, in_coco_order
+from boxeval.support.caching import Immutable
 
 
 @dataclass(frozen=True, eq=False)
-class Accumulation(Unchanging):
-    """Gives `eval`, or the small part of it that a summary needs."""
+class Accumulation(Immutable):
+    """Makes `eval`, or the small part of it that a summary needs."""
 
-    outcome: Matching | list[Packed]
+    found: Matching | list[MatchFlags]
     scope: Scope
     recalls: Floats
     date: str
 
     @cached_property
-    def _passes(self) -> list[_Pass]:
-        if isinstance(self.outcome, Matching):
-            return list(_passes_of_matching(self.outcome))
-        return [_pass_of(packed) for packed in self.outcome]
-
-    @cached_property
-    def _scored(self) -> Integers:
-        """The classes that have annotations."""
-        return np.flatnonzero(sum(each.annotations.any(axis=1) for each in self._passes))
+    def _flags(self) -> list[MatchFlags]:
+        return [self.found.flags()] if isinstance(self.found, Matching) else self.found
 
     def tables(self, caps: list[int], *, with_scores: bool = False) -> list[Floats]:
-        """Recall under all caps; then precision, and scores if asked, under those at these places.
+        """Recall under all caps; then precision, and scores if asked, under the caps indexed.
 
-        The axes are `eval`'s, but the classes without annotations are left out.
+        The axes are those of `eval`, but the classes without annotations are left out.
         """
-        scope, scored, rising = self.scope, self._scored, np.sort(self.recalls)
-        all_caps = np.array(scope.caps, np.int64)
-        sampled = all_caps[[place for place in caps if place < len(all_caps)]]
-        parts = []
-        for ranking, verdicts, score, rank, totals in self._passes:
-            counts = totals[scored]
-            ranked = ranking, verdicts, score if with_scores else None, rank
-            tp, *samples = _core.sample_precision(
-                *ranked, scored, counts, counts.shape[1], all_caps, sampled, rising, 0
-            )
-            counts = counts[..., None]
-            parts.append([np.where(counts > 0, tp / np.maximum(counts, 1), -1.0), *samples])
-
-        def joined(which: int, present: int, wanted: int, points: int) -> Floats:
-            """From class, setting, cap and point to threshold, point, class, size range and cap."""
-            pieces = [part[which] for part in parts] or [np.empty(0)]
-            values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
-            shape = len(scored), len(scope.ranges), scope.thresholds, present, points
-            values, absent = values.reshape(shape), (scope.listed[1] - shape[1], wanted - present)
-            if any(absent):
-                padding = (0, 0), (0, absent[0]), (0, 0), (0, absent[1]), (0, 0)
-                values = np.pad(values, padding, constant_values=-1)
-            return values.transpose(2, 4, 0, 1, 3)
-
-        recall = joined(0, len(all_caps), scope.listed[2], 1)
-        tables = [
-            joined(i, len(sampled), len(caps), len(rising)) for i in (1, 2)[: 1 + with_scores]
-        ]
+        scope, rising, tables = self.scope, np.sort(self.recalls), []
+        sampled = [scope.caps[index] for index in caps if index < len(scope.caps)]
+        found = sample_precision(self._flags, scope.caps, sampled, rising, with_scores=with_scores)
+        shapes = [(scope.listed[2], 1), *[(len(caps), len(rising))] * (1 + with_scores)]
+        for index, shape in enumerate(shapes):
+            table = found[index] if found else np.empty((0, 0, *shape))
+            table = in_coco_order(table, len(scope.ranges), scope.thresholds)
+            # The area ranges and caps that were not evaluated come last, as in pycocotools.
+            if any(absent := (scope.listed[1] - table.shape[3], shape[0] - table.shape[4])):
+                table = np.pad(table, [(0, 0)] * 3 + [(0, n) for n in absent], constant_values=-1)
+            tables.append(table)
+        recall, *tables = tables
         if not np.array_equal(self.recalls, rising):
             # pycocotools goes through the recalls as listed, and stops at one that is not reached.
             highest, reached = np.maximum.accumulate(self.recalls), recall[..., caps]
             stopped = (highest[:, None, None, None] > reached) & (reached >= 0)
-            places = rising.searchsorted(self.recalls)
-            tables = [np.where(stopped, 0, table[:, places]) for table in tables]
+            tables = [np.where(stopped, 0, t[:, rising.searchsorted(self.recalls)]) for t in tables]
         return [recall[:, 0], *tables]
 
     def to_dict(self, params: Any) -> dict[str, Any]:
@@ -114,7 +60,7 @@ class Accumulation(Unchanging):
 
         def for_all_classes(values: Floats) -> Floats:
             whole = np.full((*values.shape[:-3], classes, ranges, caps), -1.0)
-            whole[..., self._scored, :, :] = values
+            whole[..., annotated_classes(self._flags), :, :] = values
             return whole
 
         tables = self.tables(list(range(caps)), with_scores=True)
@@ -127,3 +73,22 @@ class Accumulation(Unchanging):
             "recall": recall,
             "scores": scores,
         }
+
+
+def summary(tables: Callable[[list[int]], list[Floats]], p: Any) -> Iterator[tuple[float, str]]:
+    """COCO's twelve figures, each with its line in the layout that log parsers expect."""
+    stats, caps = twelve_stats(COCO, list(p.maxDets)), p.maxDets
+    needed = {stat.cap for stat in stats if not stat.is_recall}
+    recall, precision = tables([index for index, cap in enumerate(caps) if cap in needed])
+    sampled = [cap for cap in caps if cap in needed]
+    # pycocotools finds a threshold only if it is exactly 0.5 or 0.75.
+    found = [value if value in (0.5, 0.75) else -1 for value in p.iouThrs]
+    table = PrecisionRecallTable(recall[:, None], precision, found, p.areaRngLbl, caps, sampled)
+    for stat in stats:
+        title = "Average Recall     (AR)" if stat.is_recall else "Average Precision  (AP)"
+        iou = f"{stat.min_iou:.2f}" if stat.min_iou else f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}"
+        mean, setting = (
+            table.mean(stat),
+            f"IoU={iou:9} | area={stat.area:>6} | maxDets={stat.cap:3}",
+        )
+        yield mean, f" {title} @[ {setting} ] = {mean:.3f}"

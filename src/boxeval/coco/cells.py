@@ -57,7 +57,7 @@ def box_ious(annotations: list[Record], predictions: list[Record]) -> Floats:
     return _core.dropin.cell_ious(boxes(predictions), boxes(annotations), crowd)
 
 
-def judged(
+def matched(
     cell: tuple[Any, Any, Any, Any],
     thresholds: Any,
     ious: Mapping[tuple[Any, Any], Any],
@@ -90,6 +90,6 @@ def judged(
             [record["score"] for record in predictions],
         ),
     )
-    for place, ignored in zip(order, entry["gtIgnore"].tolist(), strict=True):
-        annotations[place]["_ignore"] = ignored
+    for index, ignored in zip(order, entry["gtIgnore"].tolist(), strict=True):
+        annotations[index]["_ignore"] = ignored
     return entry

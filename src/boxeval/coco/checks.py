@@ -13,26 +13,29 @@ from boxeval.coco.results import image_ids
 from boxeval.coco.sources import untouched
 from boxeval.coco.tables import Table
 from boxeval.errors import InputError
+from boxeval.metrics.protocols.coco import USUAL_CAP, cap_warning
 from boxeval.pairing.checks import SideStatistics, likely_offset
 
-_USUAL_CAP = 100
 
-
-def review(
+def find_problems(
     matching: Matching, coco_gt: Any, coco_dt: Any, listed: Collection[Any], *, check_units: bool
 ) -> Iterator[tuple[str, str]]:
-    """Raises for faults, and gives the kind and text of each warning.
+    """Raises for faults, and yields the kind and text of each warning.
 
     Args:
         listed: The annotations' category ids.
     """
     grid, a, p = matching.grid, matching.annotations, matching.predictions
-    census = {}
+    statistics = {}
     for name, coco, chosen in (("cocoGt", coco_gt, a), ("cocoDt", coco_dt, p)):
         table = chosen.table
         if not len(table.boxes):
             source = untouched(coco)
-            images = getattr(coco, "imgToAnns", ()) if source is None else source.table.image.ids
+            images = (
+                getattr(coco, "imgToAnns", ())
+                if source is None
+                else source.table.image.categories or ()
+            )
             _require_same_type("image", name, images, "params.imgIds", grid.images)
             _require_same_type("category", name, chosen.met, "params.catIds", grid.categories)
         is_valid, extent, pixel_like = _core.box_statistics(table.boxes, "xywh")
@@ -44,37 +47,32 @@ def review(
                 f"{negative.sum()} such boxes in all; as in pycocotools, they overlap nothing"
             )
             yield f"negative in {name}", text
-        census[name] = SideStatistics(len(table.boxes), pixel_like, extent, fractional=True)
+        statistics[name] = SideStatistics.of_boxes(table.boxes, extent, pixel_like)
 
     if a.table.ignore is not None and a.table.ignore.any():
-        unheeded = a.table.ignore if a.table.crowd is None else a.table.ignore & ~a.table.crowd
-        if unheeded.any():
+        unused = a.table.ignore if a.table.crowd is None else a.table.ignore & ~a.table.crowd
+        if unused.any():
             text = (
-                f"{a.table.describe('cocoGt', int(unheeded.argmax()))}: as in pycocotools, the "
+                f"{a.table.describe('cocoGt', int(unused.argmax()))}: as in pycocotools, the "
                 "`ignore` flag has no effect; set iscrowd, or use boxeval.mean_average_precision"
             )
             yield "ignore", text
     if strays := set(p.met).difference(listed, grid.categories.tolist()):
         yield "categories", _about_strays(strays, p.met, listed)
-    if grid.cap == _USUAL_CAP and (cut := np.count_nonzero(matching.rank >= _USUAL_CAP)):
-        text = (
-            f"COCO's cap of {_USUAL_CAP} predictions for each image and class cut {cut} of them; "
-            "params.maxDets raises it"
-        )
-        yield "cap", text
+    cut = int(np.count_nonzero(matching.rank >= grid.cap)) if grid.cap == USUAL_CAP else 0
+    if cut:
+        yield "cap", cap_warning(cut, "params.maxDets raises it")
 
-    for name, small, other in (("cocoGt", a.table, "cocoDt"), ("cocoDt", p.table, "cocoGt")):
-        in_pixels = 0 < census[other].boxes <= 2 * census[other].pixel_like
-        if check_units and in_pixels and census[name].looks_normalized and (small.boxes % 1).any():
+    for name, other in (("cocoGt", "cocoDt"), ("cocoDt", "cocoGt")) if check_units else ():
+        if statistics[name].is_normalized_against(statistics[other]):
             text = (
                 f"the boxes of {name} look normalised (no coordinate is above "
-                f"{census[name].extent:g}) and those of {other} are in pixels; scale them. "
+                f"{statistics[name].extent:g}) and those of {other} are in pixels; scale them. "
                 "If they are right as they are, set COCOeval.check_units = False."
             )
             # A few images or one class are too little to be sure of.
-            if set(grid.images.tolist()).issuperset(image_ids(coco_gt)) and set(
-                grid.categories.tolist()
-            ).issuperset(listed):
+            has_all_images = set(grid.images.tolist()).issuperset(image_ids(coco_gt))
+            if has_all_images and set(grid.categories.tolist()).issuperset(listed):
                 raise InputError(text)
             yield "units", text
 

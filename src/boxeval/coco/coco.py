@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from boxeval.coco.files import File
 from boxeval.coco.lazy import BuiltOnTouch, QuicklyCopied, forget, supply
@@ -19,10 +19,8 @@ from boxeval.coco.sources import (
     untouched,
 )
 from boxeval.coco.tables import Record
+from boxeval.data.arrays import Array
 from boxeval.errors import InputError, as_list
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class COCO(QuicklyCopied):
@@ -131,7 +129,7 @@ class COCO(QuicklyCopied):
     def loadImgs(self, ids: Any = ()) -> list[Record]:
         return [self.imgs[key] for key in as_list(ids)]
 
-    def loadRes(self, resFile: str | os.PathLike[str] | list[Record] | NDArray[Any]) -> COCO:
+    def loadRes(self, resFile: str | os.PathLike[str] | list[Record] | Array) -> COCO:
         """Loads results from a JSON file, a list of dicts or an N×7 array, as they are now."""
         loaded, results = load_results(self, resFile), COCO()
         if isinstance(loaded, Source):
@@ -141,7 +139,7 @@ class COCO(QuicklyCopied):
             results.createIndex()
         return results
 
-    def loadNumpyAnnotations(self, data: NDArray[Any]) -> list[Record]:
+    def loadNumpyAnnotations(self, data: Array) -> list[Record]:
         """Dicts from rows of image id, x, y, width, height, score and category id."""
         return records_of_array(checked_array(data))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections import defaultdict
 from datetime import datetime
 from typing import Any
@@ -11,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from boxeval.coco import cells
-from boxeval.coco.accumulation import Accumulation
-from boxeval.coco.checks import review
+from boxeval.coco.accumulation import Accumulation, summary
+from boxeval.coco.checks import find_problems
 from boxeval.coco.eval_imgs import EvalImgsStore
 from boxeval.coco.lazy import BuiltOnTouch, forget, supply
 from boxeval.coco.matching import Matching, fits_engine
@@ -20,10 +19,9 @@ from boxeval.coco.original import is_stock, real
 from boxeval.coco.packing import Scope, pack
 from boxeval.coco.params import IOU_TYPES, Grid, Params, distinct_ids, in_order, numbers
 from boxeval.coco.selection import choose
-from boxeval.coco.summary import summary
 from boxeval.coco.tables import Record
 from boxeval.data.arrays import Floats
-from boxeval.errors import InputError, require_choice
+from boxeval.errors import InputError, require_choice, warn
 
 
 class COCOeval:
@@ -99,8 +97,8 @@ class COCOeval:
             matching = None
         recalls = numbers("recThrs", p.recThrs, "a list of numbers")
         date = datetime.now().isoformat(" ", "seconds")
-        outcome = matching or pack(self.evalImgs, scope)
-        self._accumulated = Accumulation(outcome, scope, recalls, date), p
+        found = matching or pack(self.evalImgs, scope)
+        self._accumulated = Accumulation(found, scope, recalls, date), p
         forget(self, "eval")
 
     def summarize(self) -> None:
@@ -143,7 +141,7 @@ class COCOeval:
         if not annotations and not predictions:
             return None
         cell, predictions = (imgId, catId, aRng, maxDet), cells.best_first(predictions, maxDet)
-        return cells.judged(cell, p.iouThrs, self.ious, annotations, predictions)
+        return cells.matched(cell, p.iouThrs, self.ious, annotations, predictions)
 
     def _prepare(self) -> None:
         """Groups the records of `params` into `_gts` and `_dts`, and clears earlier results."""
@@ -177,10 +175,12 @@ class COCOeval:
             choose(self.cocoGt, "annotations", grid, all_categories=complete),
             choose(self.cocoDt, "predictions", grid, all_categories=complete),
         )
-        found = review(matching, self.cocoGt, self.cocoDt, listed, check_units=self.check_units)
+        found = find_problems(
+            matching, self.cocoGt, self.cocoDt, listed, check_units=self.check_units
+        )
         for kind, text in list(found):
             if kind not in self._warned:  # Once, not for every batch.
-                warnings.warn(text, stacklevel=3)
+                warn(text)
                 self._warned |= {kind}
         return matching
 

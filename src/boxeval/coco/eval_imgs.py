@@ -1,19 +1,16 @@
-"""`evalImgs` and `ious`: results by cell, which is an image and a category."""
+"""`evalImgs` and `ious`: results by cell. A cell is an image and a category."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxeval import _core
 from boxeval.coco.matching import Matching
 from boxeval.coco.tables import Record
-from boxeval.data.arrays import Flags, Floats, Integers
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from boxeval.data.arrays import Array, Flags, Floats, Integers
 
 
 def make_entry(
@@ -26,13 +23,13 @@ def make_entry(
     """An entry of `evalImgs`, and the order in which it lists the annotations.
 
     Args:
-        cell: The image, category, size range and cap.
+        cell: The image, category, area range and cap.
         annotations: Their ids, areas, ignore flags and crowd flags.
         predictions: Their ids, areas and scores, by falling score.
     """
     image, category, sizes, cap = cell
     ids, areas, scores = predictions
-    order, matches, annotation_matches, annotation_ignored, ignored = _core.dropin.judge_cell(
+    order, matches, annotation_matches, annotation_ignored, ignored = _core.dropin.match_cell(
         ious, thresholds, sizes[0], sizes[1], *annotations, ids, areas
     )
     entry = {
@@ -41,7 +38,7 @@ def make_entry(
         "aRng": sizes,
         "maxDet": cap,
         "dtIds": ids,
-        "gtIds": [annotations[0][place] for place in order],
+        "gtIds": [annotations[0][index] for index in order],
         "dtMatches": matches,
         "gtMatches": annotation_matches,
         "dtScores": scores,
@@ -55,7 +52,7 @@ class EvalImgsStore(NamedTuple):
     """The boxes of one `evaluate`, cell by cell. The core reads the first six fields by position.
 
     Attributes:
-        verdicts, counted: By size range, then prediction or annotation.
+        flags, counted: By area range, then prediction or annotation.
         cells: Those that have a box, each as class × images + image, rising.
     """
 
@@ -63,19 +60,19 @@ class EvalImgsStore(NamedTuple):
     prediction_starts: Integers
     annotation_starts: Integers
     score: Floats
-    verdicts: NDArray[np.uint64]
+    flags: Array
     counted: Flags
     cells: Integers
-    images: NDArray[Any]
-    classes: NDArray[Any]
+    images: Array
+    classes: Array
     sizes: Floats
     cap: int
     prediction_boxes: Floats
     prediction_areas: Floats
-    prediction_ids: NDArray[Any]
+    prediction_ids: Array
     annotation_boxes: Floats
     annotation_areas: Floats
-    annotation_ids: NDArray[Any]
+    annotation_ids: Array
     crowd: Flags
 
     @classmethod
@@ -91,12 +88,11 @@ class EvalImgsStore(NamedTuple):
         p_rows = p_rows[rank[p_rows] < grid.cap]
         bounds = np.append(cells, len(grid.classes) * len(grid.images))
 
-        width, verdicts, counted = len(grid.thresholds), [], []
-        for claims in matching.claims:
-            shifts = np.arange(0, claims.ranges * width, width, dtype=np.uint64)[:, None]
-            bits = claims.verdicts.take(p_rows, axis=0) >> shifts[..., None]
-            verdicts.append(bits & np.uint64(2**width - 1))
-            counted.append((claims.counted[a_rows] >> shifts) & np.uint64(1) != 0)
+        width, flags, counted = len(grid.thresholds), [], []
+        for chosen, (bits, counts) in zip(matching.passes, matching.found, strict=True):
+            shifts = np.arange(0, len(chosen[0]), width, dtype=np.uint64)[:, None]
+            flags.append(bits.take(p_rows, axis=0) >> shifts[..., None] & np.uint64(2**width - 1))
+            counted.append((counts[a_rows] >> shifts) & np.uint64(1) != 0)
         a, p = matching.annotations.table, matching.predictions.table
         assert p.score is not None
         return cls(
@@ -104,7 +100,7 @@ class EvalImgsStore(NamedTuple):
             p_cell[p_rows].searchsorted(bounds),
             a_cell[a_rows].searchsorted(bounds),
             p.score[p_rows],
-            np.concatenate(verdicts),
+            np.concatenate(flags),
             np.concatenate(counted),
             cells,
             grid.images,
@@ -121,7 +117,7 @@ class EvalImgsStore(NamedTuple):
         )
 
     def entries(self) -> list[Record | None]:
-        """`evalImgs`: by class, size range and image, with None for a cell without boxes."""
+        """`evalImgs`: by class, area range and image, with None for a cell without boxes."""
         images, ranges = len(self.images), len(self.sizes)
         entries: list[Record | None] = [None] * (len(self.classes) * ranges * images)
         label, image = np.divmod(self.cells, images)
@@ -141,8 +137,8 @@ class EvalImgsStore(NamedTuple):
             ious[self._key(cell)] = self._matrix(*self._rows(cell))
         return ious
 
-    def entry(self, place: int) -> Record:
-        sizes, cell = divmod(place, len(self.cells))
+    def entry(self, index: int) -> Record:
+        sizes, cell = divmod(index, len(self.cells))
         a, p = self._rows(cell)
         crowd = self.crowd[a].tolist()
         return make_entry(
@@ -180,7 +176,7 @@ class Entry(dict[str, Any]):
 
 
 class UnbuiltEntry(dict[str, Any]):
-    """Holds a sheet and a place in it, and turns into an `Entry` on any use as a dict.
+    """Holds a store and an index into it, and turns into an `Entry` on any use as a dict.
 
     Distributed evaluators pickle half a million entries and hand them back without reading one.
     Building their arrays, and above all pickling those, would take many times longer than the
@@ -193,19 +189,19 @@ class UnbuiltEntry(dict[str, Any]):
         return _unbuilt, (*dict.values(self),)
 
 
-def _unbuilt(sheet: tuple[Any, ...], place: int) -> UnbuiltEntry:
-    return _core.dropin.unbuilt_entry(UnbuiltEntry, sheet, place)
+def _unbuilt(store: tuple[Any, ...], index: int) -> UnbuiltEntry:
+    return _core.dropin.unbuilt_entry(UnbuiltEntry, store, index)
 
 
 def _built_first(name: str) -> Callable[..., Any]:
     def method(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
         for entry in (self, *arguments):
             held = dict(dict.items(entry)) if type(entry) is UnbuiltEntry else {}
-            if "sheet" in held and "place" in held:
+            if "store" in held and "index" in held:
                 _core.dropin.track(entry)
-                dict.update(entry, EvalImgsStore._make(held["sheet"]).entry(held["place"]))
+                dict.update(entry, EvalImgsStore._make(held["store"]).entry(held["index"]))
                 entry.__class__ = Entry
-                for key in ("sheet", "place"):
+                for key in ("store", "index"):
                     entry.pop(key, None)
         return getattr(dict, name)(self, *arguments, **keywords)
 

@@ -9,22 +9,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxeval.data.arrays import Array
 from boxeval.errors import InputError
 from boxeval.formats.coco.columns import CocoColumns, read_columns
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class Text(NamedTuple):
     """A JSON file as it was when it was read."""
 
     path: str
-    data: NDArray[np.uint8]
+    data: Array
 
     def parse(self) -> Any:
         try:
@@ -47,9 +45,9 @@ class File:
         return Text(self.path, np.concatenate([data, rest]) if len(rest) else data)
 
     def columns(self, *, annotations: bool) -> CocoColumns | None:
-        """None unless the lists fit into columns. Valid files may not, with rotated boxes say.
+        """None unless the lists fit into columns. A valid file, say of rotated boxes, may not.
 
-        Of `annotations` the ids are kept too, and the text, which they need, is read alongside.
+        For `annotations`, the ids are kept too, and the text is read at the same time.
         """
         if stat.S_ISREG(self._status.st_mode):
             with ThreadPoolExecutor(1) as pool, suppress(InputError):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from boxeval import _core
@@ -12,7 +11,7 @@ T = TypeVar("T")
 
 
 class BuiltOnTouch(Generic[T]):
-    """Like `cached_property`, but the named method gives several attributes at once to `supply`."""
+    """Like `cached_property`, but the named method passes several attributes to `supply`."""
 
     def __init__(self, builder: str) -> None:
         self.builder = builder
@@ -53,14 +52,3 @@ class QuicklyCopied:
             if value is vars(self).get(name):  # Otherwise a subclass's `__setstate__` made it.
                 vars(twin)[name] = _core.dropin.copy_nested(value, memo)
         return twin
-
-
-@dataclass(frozen=True, eq=False)
-class Unchanging:
-    """Is shared by deep copies, and pickled without what it has cached."""
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -4,28 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.coco.lazy import Unchanging
 from boxeval.coco.params import Grid
 from boxeval.coco.selection import Chosen
-from boxeval.data.arrays import Positions
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-AT_ONCE = 64
-
-
-class Claims(NamedTuple):
-    """The outcome under a few size ranges, with a bit for each threshold of each."""
-
-    ranges: int
-    verdicts: NDArray[np.uint64]
-    counted: NDArray[np.uint64]
+from boxeval.data.arrays import Indices
+from boxeval.metrics.ap import MatchFlags, count_annotations
+from boxeval.metrics.matchers import AT_ONCE, Found, Pass, make_passes, match_greedily
+from boxeval.support.caching import Immutable
 
 
 def fits_engine(grid: Grid) -> bool:
@@ -35,7 +23,7 @@ def fits_engine(grid: Grid) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Matching(Unchanging):
+class Matching(Immutable):
     """The records as they were at `evaluate`, and what follows from them."""
 
     grid: Grid
@@ -48,21 +36,27 @@ class Matching(Unchanging):
         return _core.pair_frames(None, a, len(a), None, p, len(p), 0)
 
     @cached_property
-    def rank(self) -> Positions:
+    def rank(self) -> Indices:
         return _core.rank_in_frames(
             self.frames, self.annotations.side(), self.predictions.side(), 0
         )
 
     @cached_property
-    def claims(self) -> list[Claims]:
-        """Predictions claim in order of score, so the caps can be applied afterwards."""
-        thresholds, sides = self.grid.thresholds, (self.annotations.side(), self.predictions.side())
-        step, passes = AT_ONCE // len(thresholds), []
-        for first in range(0, len(self.grid.sizes), step):
-            sizes: Any = self.grid.sizes[first : first + step]
-            smallest, largest = sizes.T.repeat(len(thresholds), axis=1)
-            min_iou = np.concatenate([thresholds] * len(sizes))
-            rules = _core.GreedyRules(min_iou, smallest, largest, False)
-            verdicts, counted = _core.match_greedily(self.frames, *sides, rules, 0)
-            passes.append(Claims(len(sizes), verdicts, counted))
-        return passes
+    def passes(self) -> list[Pass]:
+        return make_passes(self.grid.thresholds, self.grid.sizes)
+
+    @cached_property
+    def found(self) -> list[Found]:
+        """Predictions match in order of score, so the caps can be applied afterwards."""
+        sides = self.annotations.side(), self.predictions.side()
+        return [match_greedily(self.frames, sides, chosen, False, 0) for chosen in self.passes]
+
+    def flags(self) -> MatchFlags:
+        flags, counted = zip(*self.found, strict=True)
+        a_class, p_class = (s.label.astype(np.int32) for s in (self.annotations, self.predictions))
+        totals = count_annotations(counted, a_class, len(self.grid.classes), self.passes)
+        order, score = self.frames.prediction_order, self.predictions.table.score
+        assert score is not None
+        return MatchFlags(
+            score, p_class, self.rank, [*flags], totals, order if len(order) else None
+        )

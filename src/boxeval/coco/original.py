@@ -1,4 +1,4 @@
-"""Relations with the real pycocotools, which does the work on masks and keypoints."""
+"""The link to the real pycocotools, which does the work on masks and keypoints."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ MODULE_OF = {
 
 # While the drop-in is installed: the classes that it displaced, None where there were none.
 displaced: dict[str, Any] = {}
-
-_STOCK_MODULES = {"boxeval.coco.coco", "boxeval.coco.cocoeval", "pycocotools.coco"}
 
 
 def missing(purpose: str) -> ModuleNotFoundError:
@@ -41,6 +39,6 @@ def is_stock(instance: object, *methods: str) -> bool:
     for name in methods:
         # Unlike `__module__`, a function's globals are not copied to its wrappers.
         home = getattr(getattr(instance, name), "__globals__", {})
-        if home.get("__name__") not in _STOCK_MODULES:
+        if home.get("__package__") != __package__ and home.get("__name__") != MODULE_OF["COCO"]:
             return False
     return True

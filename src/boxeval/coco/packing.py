@@ -1,31 +1,30 @@
-"""Which entries of `evalImgs` are accumulated, and those entries as verdicts."""
+"""Which entries of `evalImgs` are accumulated, and those entries as match flags."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxeval import _core
 from boxeval.coco.eval_imgs import UnbuiltEntry
-from boxeval.coco.matching import AT_ONCE, Matching
+from boxeval.coco.matching import Matching
 from boxeval.coco.params import checked_caps
-from boxeval.data.arrays import Floats, Integers, Positions
+from boxeval.data.arrays import Integers
 from boxeval.errors import InputError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from boxeval.metrics.ap import MatchFlags
+from boxeval.metrics.matchers import AT_ONCE
 
 
 class Scope(NamedTuple):
-    """The places in `evalImgs` that are accumulated, and its extent along each axis.
+    """The indices in `evalImgs` that are accumulated, and its extent along each axis.
 
-    As in pycocotools, a place comes from the list in the settings given to `accumulate`, for each
-    item that `evaluate` also had.
+    As in pycocotools, an index refers to the settings given to `accumulate`. Only items that
+    `evaluate` also had are kept.
 
     Attributes:
-        listed: How many classes, size ranges and caps those settings list.
+        listed: How many classes, area ranges and caps those settings list.
     """
 
     classes: Integers
@@ -38,15 +37,15 @@ class Scope(NamedTuple):
 
     @classmethod
     def of(cls, params: Any, evaluated: Any) -> Scope:
-        def places(wanted: Iterable[Any], present: Iterable[Any]) -> Integers:
+        def indices(wanted: Iterable[Any], present: Iterable[Any]) -> Integers:
             known = set(present)
             return np.flatnonzero([item in known for item in wanted])
 
         classes = evaluated.catIds if evaluated.useCats else [-1]
         return cls(
-            places(params.catIds, classes),
-            places(map(tuple, params.areaRng), map(tuple, evaluated.areaRng)),
-            places(params.imgIds, evaluated.imgIds),
+            indices(params.catIds, classes),
+            indices(map(tuple, params.areaRng), map(tuple, evaluated.areaRng)),
+            indices(params.imgIds, evaluated.imgIds),
             (len(classes), len(evaluated.areaRng), len(evaluated.imgIds)),
             (len(params.catIds), len(params.areaRng), len(params.maxDets)),
             len(params.iouThrs),
@@ -61,24 +60,14 @@ class Scope(NamedTuple):
             and self.thresholds == len(grid.thresholds)
             and max(self.caps, default=0) <= grid.cap
             and all(
-                np.array_equal(places, np.arange(size))
-                for places, size in zip(self[:3], extent, strict=True)
+                np.array_equal(indices, np.arange(size))
+                for indices, size in zip(self[:3], extent, strict=True)
             )
         )
 
 
-class Packed(NamedTuple):
-    """One size range of `evalImgs` under up to 64 thresholds. `annotations` is by class."""
-
-    score: Floats
-    class_of: Positions
-    rank: Positions
-    verdicts: NDArray[np.uint64]
-    annotations: Integers
-    thresholds: int
-
-
-def pack(entries: Any, scope: Scope) -> list[Packed]:
+def pack(entries: Any, scope: Scope) -> list[MatchFlags]:
+    """One for each area range and each 64 thresholds."""
     entries, packed = entries if type(entries) is list else list(entries), []
     classes, ranges, images = scope.extent
     for sizes in scope.ranges.tolist():
@@ -89,10 +78,11 @@ def pack(entries: Any, scope: Scope) -> list[Packed]:
                 f"categories × {ranges} area ranges × {images} images, as in _paramsEval"
             )
         for first in range(0, scope.thresholds, AT_ONCE):
-            columns = _core.dropin.pack_entries(
+            score, class_of, rank, flags, totals = _core.dropin.pack_entries(
                 entries, starts, scope.images, scope.thresholds, first, UnbuiltEntry
             )
-            if np.isnan(columns[0]).any():
+            if np.isnan(score).any():
                 raise InputError("evalImgs: got NaN among dtScores, expected numbers")
-            packed.append(Packed(*columns, min(AT_ONCE, scope.thresholds - first)))
+            totals = totals[:, None].repeat(min(AT_ONCE, scope.thresholds - first), axis=1)
+            packed.append(MatchFlags(score, class_of, rank, [flags], [totals]))
     return packed

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxeval.coco.lazy import QuicklyCopied
 from boxeval.coco.original import real
-from boxeval.data.arrays import Floats
+from boxeval.data.arrays import Array, Floats
 from boxeval.errors import InputError, as_list, require_choice
-from boxeval.metrics.curves import RECALL_GRIDS
-from boxeval.metrics.protocols.base import NO_CAP, PROTOCOLS
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from boxeval.metrics.interpolation import COCO_RECALLS
+from boxeval.metrics.protocols.base import NO_CAP
+from boxeval.metrics.protocols.coco import COCO
 
 IOU_TYPES = ("bbox", "segm", "keypoints")
 
@@ -43,13 +41,12 @@ class Params(QuicklyCopied):
         self.useSegm: int | None = None
 
     def setDetParams(self) -> None:
-        coco = PROTOCOLS["coco"]
         self.imgIds, self.catIds = [], []
-        self.iouThrs = np.array(coco.min_iou)
-        self.recThrs = np.array(RECALL_GRIDS["101_point"])
-        self.maxDets = list(coco.max_predictions)
-        self.areaRng = [[sizes.smallest, sizes.largest] for sizes in coco.area_ranges]
-        self.areaRngLbl = [sizes.name for sizes in coco.area_ranges]
+        self.iouThrs = np.array(COCO.min_iou)
+        self.recThrs = np.array(COCO_RECALLS)
+        self.maxDets = list(COCO.max_predictions)
+        self.areaRng = [[sizes.smallest, sizes.largest] for sizes in COCO.area_ranges]
+        self.areaRngLbl = [sizes.name for sizes in COCO.area_ranges]
         self.useCats = 1
 
     def setKpParams(self) -> None:
@@ -59,8 +56,8 @@ class Params(QuicklyCopied):
 class Grid(NamedTuple):
     """A private, checked copy of the settings that one `evaluate` ran under."""
 
-    images: NDArray[Any]
-    categories: NDArray[Any]
+    images: Array
+    categories: Array
     by_category: bool
     thresholds: Floats
     sizes: Floats
@@ -79,12 +76,12 @@ class Grid(NamedTuple):
         )
 
     @property
-    def classes(self) -> NDArray[Any]:
+    def classes(self) -> Array:
         """The category ids that results go by."""
         return self.categories if self.by_category else np.array([-1], object)
 
 
-def id_array(ids: Iterable[Any]) -> NDArray[Any]:
+def id_array(ids: Iterable[Any]) -> Array:
     ids = list(ids)
     array = np.array(ids)
     # NumPy would turn a mix of kinds, or of sizes beyond 64 bits, into other ids.

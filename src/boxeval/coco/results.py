@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +21,10 @@ from boxeval.coco.sources import (
     records_of_table,
     untouched,
 )
-from boxeval.coco.tables import Keys, Record, table_of_array, table_of_file, table_of_records
+from boxeval.coco.tables import Record, ids_of, table_of_array, table_of_file, table_of_records
+from boxeval.data.arrays import Array
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError, RowError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 class UnknownImageError(InputError, AssertionError):
@@ -70,8 +69,8 @@ def _of_file(file: File, annotations: AnnotationFile | Record) -> Results | None
     records = None if columns is None else columns.annotations
     if records is None or (table := table_of_file(file.path, records, "results")) is None:
         return None
-    # The text is not kept where the columns say it all: no record has a fifth key, and the boxes
-    # were not written as integers.
+    # The text is not kept where the columns hold everything: no record has a fifth key, and the
+    # boxes were not written as integers.
     first = table.boxes[:1000]
     if len(records.columns) == 4 and not records.has_more and (first != first.round()).any():
         loaded = Results(table, annotations, partial(records_of_table, table, {}))
@@ -80,7 +79,7 @@ def _of_file(file: File, annotations: AnnotationFile | Record) -> Results | None
     return loaded if file.is_unchanged() else None
 
 
-def checked_array(data: Any) -> NDArray[Any]:
+def checked_array(data: Any) -> Array:
     if isinstance(data, np.ndarray) and data.shape == (0,):
         data = data.reshape(0, 7)
     if not isinstance(data, np.ndarray) or data.ndim != 2 or data.shape[1] != 7:
@@ -104,9 +103,7 @@ def _irregular(coco: Any, results: list[Any], origin: str, error: RowError) -> R
     if not all(isinstance(each, Mapping) and "image_id" in each for each in results):
         raise InputError(f"{origin}[{error.row}]: {error.problem}")
     records = [copy_of(each) for each in results]
-    _require_known(
-        coco, Keys.of_objects("image_id", [each["image_id"] for each in records]), origin
-    )
+    _require_known(coco, ids_of("image_id", [each["image_id"] for each in records]), origin)
     if np.size(records[0].get("bbox", ())):
         return header_of(coco.dataset) | {"annotations": completed(records)}
     if records[0].keys().isdisjoint(("segmentation", "keypoints", "caption")):
@@ -123,12 +120,12 @@ def image_ids(coco: Any) -> Collection[Any]:
     return source.image_ids if isinstance(source, AnnotationFile) else coco.imgs
 
 
-def _require_known(coco: Any, images: Keys, origin: str) -> None:
+def _require_known(coco: Any, images: Ids, origin: str) -> None:
     known = image_ids(coco)
-    unknown = [code for code, image in enumerate(images.ids) if image not in known]
+    unknown = [code for code, image in enumerate(images.categories or ()) if image not in known]
     if unknown:
         row = int(np.isin(images.codes, unknown).argmax())
-        image = images.ids[images.codes[row]]
+        image = images.at(row)
         raise UnknownImageError(
             f"{origin}[{row}]: got image_id {image!r}, which the annotations do not list; "
             f"{_likely_cause(image, known)}"

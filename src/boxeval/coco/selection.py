@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +13,15 @@ from boxeval.coco.params import Grid
 from boxeval.coco.sources import untouched
 from boxeval.coco.tables import Record, Role, Table, table_of_records
 from boxeval.data.arrays import Integers
+from boxeval.data.boxes import Side
+from boxeval.data.ids import Vocabulary
 from boxeval.errors import InputError, RowError
-from boxeval.pairing.pairs import Side
 
 NAMES = {"annotations": "cocoGt", "predictions": "cocoDt"}
 
 
 class Chosen(NamedTuple):
-    """One side's records, with the places of their images and classes in the grid.
+    """One side's records, with the indices of their images and classes in the grid.
 
     Attributes:
         met: The category ids that were seen before the others' records were left out.
@@ -36,24 +37,23 @@ class Chosen(NamedTuple):
         return Side(table.boxes, "xywh", table.score, table.area, self.label, None, table.crowd)
 
 
-def places(ids: Any) -> dict[Any, int]:
-    return {key: place for place, key in enumerate(ids.tolist())}
-
-
 def choose(coco: Any, role: Role, grid: Grid, *, all_categories: bool) -> Chosen:
     """`all_categories` says that the grid has every listed one, so few records will be left out."""
-    images, categories = places(grid.images), places(grid.categories)
+    images, categories = (
+        Vocabulary.of(grid.images.tolist()),
+        Vocabulary.of(grid.categories.tolist()),
+    )
     source = untouched(coco) if is_stock(coco, "getAnnIds", "loadAnns") else None
     # Results can serve as annotations, and the reverse, but only as dicts.
     if source is None or (source.table.score is None) != (role == "annotations"):
         records = records_of(coco, role, grid, by_category=grid.by_category and not all_categories)
         table = _table(records, role)
-    elif 8 * len(images) < len(source.table.image.ids):
+    elif 8 * len(images) < len(source.table.image.categories or ()):
         table = source.rows_of(images)
     else:
         table = source.table
-    image, label = table.image.places(images), table.category.places(categories)
-    met = table.category.ids
+    image, label = images.encode(table.image), categories.encode(table.category)
+    met = list(table.category.categories or ())
     if len(image) and (not grid.by_category or min(image.min(), label.min()) < 0):
         rows = np.flatnonzero((image >= 0) & (label >= 0))
         if not grid.by_category:
@@ -84,7 +84,7 @@ def records_of(coco: Any, role: Role, grid: Grid, *, by_category: bool) -> list[
     records = [record for image in grid.images.tolist() for record in by_image.get(image, ())]
     try:
         if by_category:
-            wanted: Collection[Any] = places(grid.categories)
+            wanted = set(grid.categories.tolist())
             records = [record for record in records if record["category_id"] in wanted]
         indexed = [by_id[record["id"]] for record in records]
     except KeyError as error:
@@ -100,8 +100,11 @@ def records_of(coco: Any, role: Role, grid: Grid, *, by_category: bool) -> list[
 def _reconciled(
     records: list[Record], indexed: list[Record], by_image: Mapping[Any, list[Record]]
 ) -> list[Record]:
-    """`anns` has another record under an id if the id is repeated, when each record stands, or
-    if the caller put it there, when it stands instead."""
+    """Decides between a record and the other one that `anns` has under its id.
+
+    If the id is merely repeated, the record itself counts. If the caller put the other one into
+    `anns`, that counts instead.
+    """
     images = {other.get("image_id") for other in indexed}
     listed = {id(record) for image in images for record in by_image.get(image, ())}
     return [

@@ -8,26 +8,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from boxeval import _core
 from boxeval.coco.files import Text
-from boxeval.coco.lazy import Unchanging
-from boxeval.coco.tables import Keys, Record, Table, table_of_file, values_of, whole_columns
-from boxeval.data.arrays import Integers
+from boxeval.coco.tables import Record, Table, table_of_file, whole_columns
+from boxeval.data.arrays import Array, Integers
+from boxeval.data.ids import Ids, Vocabulary
 from boxeval.errors import InputError
 from boxeval.formats.coco.columns import CocoColumns
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from boxeval.support.caching import Immutable
 
 DICTS = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
 
 
 @dataclass(frozen=True, eq=False)
-class Source(Unchanging):
+class Source(Immutable):
     table: Table
 
     def build(self) -> Record:
@@ -37,17 +35,17 @@ class Source(Unchanging):
     def rows_of(self, images: Iterable[Any]) -> Table:
         """The records of a few images, in time that does not depend on the others."""
         code_of, order, starts = self._by_image
-        codes = [code_of[image] for image in images if image in code_of]
-        parts = [order[starts[code] : starts[code + 1]] for code in codes]
-        table = self.table.take(np.concatenate([order[:0], *parts]))
-        renumbered = np.arange(len(codes)).repeat([len(part) for part in parts])
-        return table._replace(image=Keys(renumbered, [table.image.ids[code] for code in codes]))
+        found = [image for image in images if image in code_of]
+        parts = [order[starts[code] : starts[code + 1]] for code in map(code_of.__getitem__, found)]
+        return self.table.take(np.concatenate([order[:0], *parts]))._replace(
+            image=Ids(np.arange(len(found)).repeat([len(part) for part in parts]), found)
+        )
 
     @cached_property
     def _by_image(self) -> tuple[dict[Any, int], Integers, list[int]]:
-        codes, ids = self.table.image
+        codes, ids = self.table.image.codes, self.table.image.categories or ()
         starts = [0, *np.bincount(codes, minlength=len(ids)).cumsum().tolist()]
-        return {key: code for code, key in enumerate(ids)}, codes.argsort(kind="stable"), starts
+        return Vocabulary.of(ids), codes.argsort(kind="stable"), starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +60,8 @@ class AnnotationFile(Source):
         images, categories = (whole_columns(each, "id") for each in columns[1:])
         if table is None or images is None or categories is None:
             return None
-        image_ids = dict.fromkeys(values_of(images[0]).tolist())
-        return cls(table, text, image_ids, values_of(categories[0]).tolist())
+        image_ids = dict.fromkeys(images[0].ids.tolist())
+        return cls(table, text, image_ids, categories[0].ids.tolist())
 
     def build(self) -> Record:
         dataset: Record = self.text.parse()
@@ -85,10 +83,10 @@ def header_of(dataset: Record) -> Record:
 
 @dataclass(frozen=True, eq=False)
 class Results(Source):
-    """The outcome of `loadRes`.
+    """What `loadRes` has loaded.
 
     Attributes:
-        records: Gives new dicts of the results as they came.
+        records: Returns new dicts of the results as they came.
     """
 
     annotations: AnnotationFile | Record
@@ -114,7 +112,7 @@ def records_of_table(table: Table, unusual: dict[int, Record]) -> list[Record]:
     return records
 
 
-def records_of_array(data: NDArray[Any]) -> list[Record]:
+def records_of_array(data: Array) -> list[Record]:
     return [
         {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
         for image, *box, score, category in data

@@ -2,59 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Flags, Floats, Integers
+from boxeval.data.arrays import Array, Flags, Floats, Integers
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError
 from boxeval.formats.coco.columns import Column, Records
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 Record: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["annotations", "predictions", "results"]
 
 
-class Keys(NamedTuple):
-    """A column of ids of any type: row i has `ids[codes[i]]`."""
+def ids_of(key: str, objects: list[Any]) -> Ids:
+    """pycocotools takes ids of any type, so they are all held as categories."""
+    try:
+        return Ids.of(objects)
+    except TypeError as error:
+        raise InputError(f"{key}: got an {error}, expected integers or strings") from None
 
-    codes: NDArray[np.integer[Any]]
-    ids: list[Any]
 
-    @classmethod
-    def of_objects(cls, key: str, objects: list[Any]) -> Keys:
-        try:
-            return cls(*_core.factorize(objects))
-        except TypeError as error:
-            raise InputError(f"{key}: got an {error}, expected integers or strings") from None
-
-    @classmethod
-    def of_integers(cls, values: Integers) -> Keys:
-        used = _core.unique(values, 0)
-        return cls(_core.positions(values, used, 0), used.tolist())
-
-    @classmethod
-    def of_column(cls, column: Column) -> Keys:
-        codes, ids = cls.of_integers(column.values)
-        return cls(codes, ids if column.texts is None else list(column.texts.take(ids)))
-
-    def places(self, wanted: Mapping[Any, int]) -> Integers:
-        """Each row's place among the wanted ids, or -1."""
-        places = [wanted.get(key, -1) for key in self.ids]
-        if places == list(range(len(places))):
-            return self.codes.astype(np.int64, copy=False)
-        of_rows: Integers = np.array(places, np.int64)[self.codes]
-        return of_rows
-
-    def take(self, rows: Any) -> Keys:
-        return Keys(self.codes[rows], self.ids)
-
-    def tolist(self) -> list[Any]:
-        return [self.ids[code] for code in self.codes.tolist()]
+def _as_categories(ids: Ids) -> Ids:
+    codes, used = ids.factorize()
+    return Ids(codes.astype(np.int64), used.tolist())
 
 
 class Table(NamedTuple):
@@ -64,17 +36,17 @@ class Table(NamedTuple):
         area: None where it is each box's width times its height.
         ids: None where the records are numbered from 1.
         origin: What messages call the list that these came from, if rows can be traced to it.
-        rows: The places in that list, if these are not all of it.
+        rows: The indices in that list, if these are not all of it.
     """
 
-    image: Keys
-    category: Keys
+    image: Ids
+    category: Ids
     boxes: Floats
     area: Floats | None = None
     score: Floats | None = None
     crowd: Flags | None = None
     ignore: Flags | None = None
-    ids: NDArray[Any] | None = None
+    ids: Array | None = None
     origin: str | None = None
     rows: Integers | None = None
 
@@ -83,27 +55,27 @@ class Table(NamedTuple):
             return None if column is None else column.take(rows, axis=0)
 
         keys = self.image.take(rows), self.category.take(rows)
-        places = rows if self.rows is None else self.rows[rows]
-        return Table._make((*keys, *map(taken, self[2:-2]), self.origin, places))
+        indices = rows if self.rows is None else self.rows[rows]
+        return Table._make((*keys, *map(taken, self[2:-2]), self.origin, indices))
 
     def areas(self) -> Floats:
         return self.boxes[:, 2] * self.boxes[:, 3] if self.area is None else self.area
 
-    def record_ids(self) -> NDArray[Any]:
+    def record_ids(self) -> Array:
         if self.ids is not None:
             return self.ids
         return np.arange(1, len(self.boxes) + 1) if self.rows is None else self.rows + 1
 
     def describe(self, side: str, row: int) -> str:
         record_id = self.record_ids()[row : row + 1].tolist()[0]
-        known_by = f"id {record_id!r}, image {self.image.ids[self.image.codes[row]]!r}"
+        known_by = f"id {record_id!r}, image {self.image.at(row)!r}"
         if self.origin is None:
             return f"{side}, annotation ({known_by})"
         return f"{self.origin}[{row if self.rows is None else self.rows[row]}] ({known_by})"
 
 
 def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
-    """Also gives the rows of the results that hold more than the table does.
+    """Also returns the rows of the results that hold more than the table does.
 
     Raises:
         RowError: A record lacks a key, or has a value of the wrong type.
@@ -112,8 +84,8 @@ def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
         records, role
     )
     table = Table(
-        Keys.of_objects("image_id", images),
-        Keys.of_objects("category_id", categories),
+        ids_of("image_id", images),
+        ids_of("category_id", categories),
         boxes,
         area,
         ids=None if role == "results" else np.fromiter(ids, object, len(ids)),
@@ -123,11 +95,11 @@ def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
     return table._replace(score=score), unusual
 
 
-def table_of_array(data: NDArray[Any]) -> Table:
+def table_of_array(data: Array) -> Table:
     """From rows of image id, x, y, width, height, score and category id."""
     return Table(
-        Keys.of_integers(data[:, 0].astype(np.int64)),
-        Keys.of_integers(data[:, 6].astype(np.int64)),
+        _as_categories(Ids(data[:, 0].astype(np.int64))),
+        _as_categories(Ids(data[:, 6].astype(np.int64))),
         data[:, 1:5].astype(np.float64, order="C"),
         (data[:, 3] * data[:, 4]).astype(np.float64),
         data[:, 5].astype(np.float64),
@@ -143,12 +115,6 @@ def whole_columns(records: Records | None, *keys: str) -> list[Column] | None:
     return columns if all(column.is_whole for column in columns) else None
 
 
-def values_of(column: Column) -> NDArray[Any]:
-    if column.texts is None:
-        return column.values
-    return np.fromiter(column.texts.take(column.values), object, len(column.values))
-
-
 def table_of_file(path: object, records: Records | None, role: Role) -> Table | None:
     """None unless the records are regular enough for columns to stand in for them."""
     key, own = ("records", "score") if role == "results" else ("annotations", "id")
@@ -157,7 +123,10 @@ def table_of_file(path: object, records: Records | None, role: Role) -> Table | 
         return None
     image, category, boxes, last = columns
     table = Table(
-        Keys.of_column(image), Keys.of_column(category), boxes.values, origin=f"{path}, {key}"
+        _as_categories(image.ids),
+        _as_categories(category.ids),
+        boxes.values,
+        origin=f"{path}, {key}",
     )
     if role == "results":
         return table._replace(score=last.values)
@@ -166,5 +135,5 @@ def table_of_file(path: object, records: Records | None, role: Role) -> Table | 
         area=None if area is None else area.filled(table.take(area.missing).areas()),
         crowd=None if crowd is None else crowd.values,
         ignore=None if ignore is None else ignore.values,
-        ids=values_of(last),
+        ids=last.ids.decode(),
     )

@@ -12,25 +12,30 @@ from boxeval.errors import InputError, RowError, require_choice
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+Array: TypeAlias = "NDArray[Any]"
 Reals: TypeAlias = "NDArray[np.floating[Any]]"
 Floats: TypeAlias = "NDArray[np.float64]"
 Integers: TypeAlias = "NDArray[np.int64]"
-Positions: TypeAlias = "NDArray[np.int32]"
+Indices: TypeAlias = "NDArray[np.int32]"
 Flags: TypeAlias = "NDArray[np.bool_]"
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+BOX_FORMAT_REMEDY = (
+    "set box_format to 'xyxy' (two corners), 'xywh' (top left corner and size) or 'cxcywh' "
+    "(centre and size)"
+)
 MOST_ROWS = 2**31 - 2
 
 
 class BoxStatistics(NamedTuple):
-    """The largest coordinate in size, and how many boxes reach far enough to be in pixels."""
+    """The largest absolute coordinate, and how many boxes reach far enough to be in pixels."""
 
     extent: float
     pixel_like: int
 
 
-def to_numpy(name: str, values: Any) -> NDArray[Any]:
+def to_numpy(name: str, values: Any) -> Array:
     """Any array-like as a plain array, without a copy where NumPy can share its memory."""
     if type(values) is np.ndarray:
         return values
@@ -50,29 +55,26 @@ def to_numpy(name: str, values: Any) -> NDArray[Any]:
     try:
         return np.asarray(values)
     except ValueError as error:
-        raise InputError(
-            f"{name}: got rows of different lengths, expected a regular array"
-        ) from error
+        problem = "got rows of different lengths, expected a regular array"
+        raise InputError(f"{name}: {problem}") from error
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: Array) -> Array:
     """A view that cannot be written through. The caller's own array stays as it is."""
     view = array.view()
     view.setflags(write=False)
     return view
 
 
-def contiguous(array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+def contiguous(array: Array, dtype: type[np.generic]) -> Array:
     array = np.asarray(array, dtype, order="C")
     return array if array.flags.aligned else array.copy()
 
 
 def real_array(name: str, values: Any) -> Reals:
     array = to_numpy(name, values)
-    if array.dtype.kind == "O":
-        for row, item in enumerate(
-            array.reshape(len(array), -1) if array.ndim and array.size else ()
-        ):
+    if array.dtype.kind == "O" and array.ndim and array.size:
+        for row, item in enumerate(array.reshape(len(array), -1)):
             if not all(hasattr(value, "__float__") for value in item):
                 raise RowError(name, row, f"got {item.tolist()!r}, expected numbers")
     if array.dtype.kind not in "fiubO" or (array.dtype.kind == "O" and not array.ndim):
@@ -88,7 +90,7 @@ def box_array(name: str, boxes: Any) -> Reals:
     if array.shape == (0,):
         return array.reshape(0, 4)
     if array.ndim != 2 or array.shape[1] != 4:
-        raise InputError(f"{name}: got shape {array.shape}, expected (N, 4): four numbers a box")
+        raise InputError(f"{name}: got shape {array.shape}, expected (N, 4): four numbers per box")
     if len(array) > MOST_ROWS:
         raise InputError(
             f"{name}: got {len(array):,} boxes, the limit is {MOST_ROWS:,}; "
@@ -119,13 +121,13 @@ def check_boxes(name: str, boxes: Reals, box_format: str, *, remedy: str = "") -
     raise RowError(name, row, f"got box {box}, expected {expected}{remedy}")
 
 
-def check_length(name: str, column: NDArray[Any], rows: int) -> None:
+def check_length(name: str, column: Array, rows: int) -> None:
     if column.shape != (rows,):
-        raise InputError(f"{name}: got shape {column.shape}, expected ({rows},): one value a box")
+        raise InputError(f"{name}: got shape {column.shape}, expected ({rows},): one value per box")
 
 
 def real_column(name: str, values: Any, rows: int) -> Reals:
-    """One finite float a row."""
+    """One finite float per row."""
     column = real_array(name, values)
     check_length(name, column, rows)
     if not _core.all_finite(column):
@@ -135,16 +137,25 @@ def real_column(name: str, values: Any, rows: int) -> Reals:
 
 
 def flag_column(name: str, values: Any, rows: int) -> Flags:
-    """One true or false a row, given as such or as 1 and 0."""
+    """One true or false per row. It may be given as 1 or 0."""
     column = to_numpy(name, values)
     check_length(name, column, rows)
-    if column.dtype != np.bool_:
-        wrong = (column != 0) & (column != 1)
-        if wrong.any():
-            row = int(wrong.argmax())
-            raise RowError(
-                name,
-                row,
-                f"got {name} {column[row : row + 1].tolist()[0]!r}, expected true, false, 1 or 0",
-            )
+    if column.dtype != np.bool_ and (wrong := (column != 0) & (column != 1)).any():
+        row = int(wrong.argmax())
+        raise RowError(name, row, f"got {name} {column.item(row)!r}, expected true, false, 1 or 0")
     return contiguous(column, np.bool_)
+
+
+def group_of(sizes: Array, order: Indices | None = None) -> Indices:
+    """Each row's group, given the size of each group and the rows in group order."""
+    groups = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    if order is not None:
+        groups[order] = groups.copy()
+    return groups
+
+
+def sum_by(group: Array, groups: int, values: Array) -> Array:
+    """The exact sum of each group's integers."""
+    sums = np.zeros(groups, np.int64)
+    np.add.at(sums, group, values.astype(np.int64, copy=False))
+    return sums

@@ -1,229 +1,238 @@
-"""Columns of frame, sequence, label and track ids."""
+"""`Ids`: the one way in which ids are encoded as integers, and in which encodings are merged."""
 
 from __future__ import annotations
 
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Integers, check_length, contiguous, read_only, to_numpy
-from boxeval.errors import InputError, RowError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-    from numpy.typing import NDArray
+from boxeval.data.arrays import Array, Indices, Integers, contiguous, read_only, to_numpy
+from boxeval.errors import IdTypeError
 
 Id: TypeAlias = int | str
 
-_INT64 = np.iinfo(np.int64)
+# The categories of a column that is absent: every row has the id None.
+ABSENT = (None,)
 
 
 @dataclass(frozen=True, eq=False)
 class Ids:
-    """An id for each row, and what the source says about its ids.
+    """One id per row, and what the source says about its ids.
 
     Attributes:
-        values: The ids themselves, or for string ids their positions in `texts`.
-        texts: The distinct string ids, in any order. None for integer ids.
-        known: The distinct values that the source lists, those without a box included.
-        names: What the source calls each of `known`: class names or image file names. It may be
-            a lazy sequence; it is read only to join by name and to display.
-        complete: `known` lists all that exist, so a prediction for another is an error.
+        codes: Integer ids themselves, or else each id's index in `categories`.
+        categories: The distinct ids, in any order. None for integer ids.
+        listed: The codes of the ids that the source lists, including those without a box.
+        details: Columns with one entry per listed id: "names" of classes or image files, image
+            "sizes" (NaN where unknown) and LVIS's "frequency". They may be lazy.
+        complete: Every id that exists is listed, so a prediction for another is an error.
     """
 
-    values: Integers
-    texts: Sequence[str] | None = None
-    known: Integers | None = None
-    names: Sequence[str] | None = None
+    codes: Integers
+    categories: Sequence[Any] | None = None
+    listed: Integers | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
     complete: bool = False
 
-    def decode(self, values: Integers | None = None) -> NDArray[Any]:
-        """The ids as users know them: int64, or an object array of strings."""
-        values = self.values if values is None else values
-        if self.texts is None:
-            return read_only(values)
-        if len(values) < len(self.texts):
-            return np.array([self.texts[value] for value in values.tolist()], dtype=object)
-        return np.array(list(self.texts), dtype=object)[values]
+    @classmethod
+    def of(cls, objects: list[Any]) -> Ids:
+        """Encodes any hashable objects, in order of first appearance."""
+        vocabulary = Vocabulary()
+        return cls(vocabulary.add(objects), list(vocabulary))
 
-    def to_arrow(self, values: Integers | None = None) -> pa.Array:
-        import pyarrow as pa
+    @property
+    def is_text(self) -> bool:
+        return self.categories is not None
 
-        values = self.values if values is None else values
-        if self.texts is None:
-            return pa.array(values)
-        return pa.array(list(self.texts), pa.string()).take(values)
+    @property
+    def is_absent(self) -> bool:
+        return isinstance(self.categories, tuple) and self.categories == ABSENT
 
-    def id_of(self, value: int) -> Id:
-        return int(value) if self.texts is None else self.texts[value]
+    @property
+    def names(self) -> Sequence[str] | None:
+        return self.details.get("names")
 
-    def names_of(self, values: Integers) -> list[str | None]:
-        if self.names is None or self.known is None:
-            return [None] * len(values)
-        found = _core.positions(values, self.known, 0).tolist()
-        return [None if position < 0 else self.names[position] for position in found]
+    def decode(self, codes: Integers | None = None) -> Array:
+        """The ids as users know them: int64, or an object array."""
+        codes = self.codes if codes is None else codes
+        if self.categories is None:
+            return read_only(codes)
+        if len(codes) < len(self.categories):
+            return np.array([self.categories[code] for code in codes.tolist()], object)
+        return np.fromiter(self.categories, object)[codes]
 
-    def named(self) -> dict[Id, str] | None:
-        """Each id's name, where the source gives names."""
-        if self.names is None or self.known is None:
-            return None
-        return dict(zip(self.decode(self.known).tolist(), self.names, strict=True))
+    def tolist(self, codes: Integers | None = None) -> list[Any]:
+        ids: list[Any] = self.decode(codes).tolist()
+        return ids
 
-    def unique(self, threads: int = 0) -> Integers:
-        """The values that have a row or are listed, in rising order."""
-        used = _core.unique(self.values, threads)
-        return used if self.known is None else _core.unique(np.r_[used, self.known], threads)
+    def id_of(self, code: int) -> Any:
+        return int(code) if self.categories is None else self.categories[code]
+
+    def at(self, row: Any) -> Any:
+        return self.id_of(self.codes[row])
 
     def take(self, rows: Any) -> Ids:
-        return replace(self, values=contiguous(self.values[rows], np.int64))
+        return self.with_codes(contiguous(self.codes[rows], np.int64))
+
+    def with_codes(self, codes: Integers) -> Ids:
+        return Ids(codes, self.categories, self.listed, self.details, self.complete)
+
+    def unique(self) -> Integers:
+        """The codes that have a row or are listed, in rising order."""
+        used = _core.unique(self.codes, 0)
+        return used if self.listed is None else _core.unique(np.concatenate([used, self.listed]), 0)
+
+    def factorize(self, threads: int = 0) -> tuple[Indices, Ids]:
+        """Returns each row's index among the ids in use, and those ids with one row each."""
+        used = _core.unique(self.codes, threads)
+        return _core.positions(self.codes, used, threads), self.with_codes(used)
+
+    def listing_index(self, codes: Integers | None = None) -> Indices:
+        """Each row's index in `listed`, or -1."""
+        codes = self.codes if codes is None else codes
+        return _core.positions(codes, codes[:0] if self.listed is None else self.listed, 0)
+
+    def detail(self, name: str) -> list[Any]:
+        """Each row's entry in one of the details, or None."""
+        if (values := self.details.get(name)) is None:
+            return [None] * len(self.codes)
+        return [None if index < 0 else values[index] for index in self.listing_index().tolist()]
+
+    def named(self) -> dict[Id, str] | None:
+        if self.names is None:
+            return None
+        pairs = zip(self.tolist(self.listed), self.names, strict=True)
+        return {key: name for key, name in pairs if name is not None}
+
+    def listing(self, ids: Sequence[Any], *, complete: bool = False, **details: Any) -> Ids:
+        """The same rows, from a source that lists these distinct ids."""
+        if not (self.is_text or (len(ids) and isinstance(ids[0], str) and not len(self.codes))):
+            return Ids(self.codes, None, np.array(ids, np.int64), details, complete)
+        vocabulary = Vocabulary.of(self.categories or ())
+        listed = vocabulary.add(ids)
+        return Ids(self.codes, list(vocabulary), listed, details, complete)
+
+    def with_details(self, **details: Any) -> Ids:
+        """Adds details, or removes those given as None. Without a listing, lists the ids in use."""
+        merged = {**self.details, **details}
+        merged = {name: values for name, values in merged.items() if values is not None}
+        listed = self.unique() if self.listed is None else self.listed
+        return replace(self, listed=listed, details=merged)
+
+    def trimmed(self) -> Ids:
+        """Without the categories and listed ids that no row uses."""
+        if self.categories is None and self.listed is None:
+            return self
+        rows, used = self.factorize(1)
+        index = used.listing_index()
+        details = {name: _take(values, index[index >= 0]) for name, values in self.details.items()}
+        ids = Ids(rows.astype(np.int64), used.tolist()) if self.is_text else self
+        listed = np.flatnonzero(index >= 0) if self.is_text else used.codes[index >= 0]
+        return Ids(ids.codes, ids.categories, None if self.listed is None else listed, details)
+
+    def recoded(self, table: Integers, categories: Sequence[Any] | None) -> Ids:
+        """The same ids, with `table[code]` in place of each code."""
+        if np.array_equal(table, np.arange(len(table))):
+            return replace(self, categories=categories)
+        listed = None if self.listed is None else table[self.listed]
+        return replace(self, codes=table.take(self.codes), categories=categories, listed=listed)
 
     def as_strings(self) -> Ids:
         """Integer ids as their decimal spelling."""
-        if self.texts is not None:
+        if self.is_text:
             return self
-        distinct = self.unique()
-        values = _core.positions(self.values, distinct, 0).astype(np.int64)
-        known = None if self.known is None else np.searchsorted(distinct, self.known)
-        return Ids(values, list(map(str, distinct.tolist())), known, self.names, self.complete)
-
-    def digests(self, spell: Callable[[str], str] = str) -> Integers:
-        """A number for each row's id that is the same in every chunk and process."""
-        if self.texts is None:
-            return self.values
-        sums = [zlib.crc32(spell(text).encode(errors="replace")) for text in self.texts]
-        return np.array(sums, np.int64)[self.values]
-
-    def renamed(self, mapping: Mapping[Any, Id]) -> Ids:
-        """Replaces the ids, or the names, that `mapping` has. Several may become one."""
-        old = self.unique()
-        ids, names = self.decode(old).tolist(), self.names_of(old)
-        to_words = any(isinstance(target, str) for target in mapping.values())
-        kept = [
-            name if to_words and name is not None else key
-            for key, name in zip(ids, names, strict=True)
-        ]
-        new = [
-            mapping.get(name, mapping.get(key, same))
-            for key, name, same in zip(ids, names, kept, strict=True)
-        ]
-        if len({isinstance(key, str) for key in new}) > 1:
-            left = next((key for key, after in zip(ids, new, strict=True) if key == after), None)
-            remedy = "use one type" if left is None else f"map label {left!r} as well"
-            raise InputError(f"relabel: the result mixes strings and integers; {remedy}")
-
-        table = id_column("relabel", new, len(new))
-        if self.known is None:
-            return table.take(_core.positions(self.values, old, 0))
-        listed = _core.positions(self.known, old, 0).tolist()
-        if to_words and self.names is not None and len(set(new)) == len(new):
-            return replace(self, names=[str(new[place]) for place in listed])
-        # Of classes that merge, the one that keeps its id keeps its name.
-        listed.sort(key=lambda place: new[place] != ids[place])
-        known, first = np.unique(table.values[listed], return_index=True)
-        words = None if to_words or self.names is None else [str(names[listed[i]]) for i in first]
-        values = table.values[_core.positions(self.values, old, 0)]
-        return Ids(values, table.texts, known, words, self.complete)
+        ids = self.unique()
+        codes = _core.positions(self.codes, ids, 0).astype(np.int64)
+        listed = None if self.listed is None else np.searchsorted(ids, self.listed)
+        return replace(self, codes=codes, categories=list(map(str, ids.tolist())), listed=listed)
 
 
-def id_column(name: str, values: Any, rows: int) -> Ids:
-    """Reads a column of 64-bit integers or of strings. One id stands for every row."""
-    if type(values) is np.ndarray:
-        return _from_array(name, values, rows)
-    if isinstance(values, Ids):
-        check_length(name, values.values, rows)
-        return values
-    if isinstance(values, str | Integral):
-        one = _from_objects(name, [values])
-        return replace(one, values=np.full(rows, one.values[0]), known=one.values)
-    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        ids = _from_arrow(name, values)
-    elif isinstance(values, list | tuple) and not (values and hasattr(values[0], "detach")):
-        ids = _from_objects(name, values if type(values) is list else list(values))
+class Vocabulary(dict[Any, int]):
+    """Gives each distinct id a code, in order of arrival."""
+
+    @classmethod
+    def of(cls, ids: Sequence[Any]) -> Vocabulary:
+        """Each id's code is its index."""
+        return cls(zip(ids, range(len(ids)), strict=True))
+
+    def add(self, ids: Sequence[Any]) -> Integers:
+        return _core.factorize(ids if type(ids) is list else list(ids), self)
+
+    def encode(self, ids: Ids, *, add: bool = False) -> Integers:
+        """Each row's code in this vocabulary. A new id is added, or else has -1."""
+        rows, keys = ids.codes, ids.categories
+        if keys is None or len(keys) > max(len(rows), 100):
+            rows, used = ids.factorize()  # type: ignore[assignment]
+            keys = used.tolist()
+        table = self.add(keys) if add else np.array([self.get(key, -1) for key in keys], np.int64)
+        return table.take(rows)
+
+
+def merge_categories(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Integers]]:
+    """Returns all the strings in sorted order, and for each list its strings' indices there."""
+    lists = [each if type(each) is list else list(each) for each in lists]
+    vocabulary = Vocabulary()
+    if all(each == lists[0] for each in lists[1:]):
+        merged, tables = lists[0], [np.arange(len(lists[0]))] * len(lists)
     else:
-        ids = _from_array(name, to_numpy(name, values), rows)
-    check_length(name, ids.values, rows)
-    return ids
+        tables = [vocabulary.add(each) for each in lists]
+        merged = list(vocabulary)
+    order = sorted(range(len(merged)), key=merged.__getitem__)
+    rank = np.empty(len(merged), np.int64)
+    rank[to_numpy("order", order) if order else []] = np.arange(len(merged))
+    return list(map(merged.__getitem__, order)), [rank[table] for table in tables]
 
 
-def _from_array(name: str, array: NDArray[Any], rows: int) -> Ids:
-    check_length(name, array, rows)
-    kind = array.dtype.kind
-    if kind in "ib":
-        return Ids(contiguous(array, np.int64))
-    if kind == "U" and array.size:
-        records = np.ascontiguousarray(array).view(np.uint8)
-        codes, first_rows = _core.factorize_records(records, array.itemsize)
-        return Ids(codes, array[first_rows].tolist())
-    if kind not in "uf":
-        return _from_objects(name, array.tolist())
-    if kind == "f":
-        # Past this size neighbouring ids would already have been rounded together.
-        exact = 2.0 ** (np.finfo(array.dtype).nmant + 1)
-        wrong = (array != np.trunc(array)) | ~(np.abs(array) < min(exact, 2.0**63))
-    else:
-        wrong = array > _INT64.max
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise _bad_id(name, row, array[row].item())
-    return Ids(contiguous(array, np.int64))
+def concatenate_columns(column: str, parts: Sequence[Any]) -> Any:
+    """Joins arrays or `Ids`. Other array-likes are converted one at a time, to save memory."""
+    if isinstance(parts[0], Ids):
+        return concatenate_ids(column, parts)
+    ends = np.cumsum([len(part) for part in parts]).tolist()
+    dtype = np.result_type(*{part.dtype for part in parts})
+    joined = np.empty((ends[-1], *parts[0].shape[1:]), dtype)
+    for part, end in zip(parts, ends, strict=True):
+        joined[end - len(part) : end] = part
+    return joined
 
 
-def _from_objects(name: str, objects: list[Any]) -> Ids:
-    if objects and type(objects[0]) is int and (integers := _core.plain_array(objects)) is not None:
-        return Ids(integers)
-    try:
-        codes, distinct = _core.factorize(objects)
-    except TypeError:
-        row = next(row for row, item in enumerate(objects) if not isinstance(item, str | Real))
-        raise _bad_id(name, row, objects[row]) from None
-    types = set(map(type, distinct))
-    if types and all(issubclass(kind, str) for kind in types):
-        return Ids(codes, distinct if types == {str} else [str(text) for text in distinct])
-    if types != {int} or min(distinct) < _INT64.min or max(distinct) > _INT64.max:
-        strings = bool(distinct) and isinstance(distinct[0], str)
-        for code, item in enumerate(distinct):
-            if not (isinstance(item, str) if strings else _is_exact_integer(item)):
-                raise _bad_id(name, int((codes == code).argmax()), item)
-        distinct = [int(item) for item in distinct]
-    return Ids(np.array(distinct, dtype=np.int64)[codes])
+def concatenate_ids(column: str, parts: Sequence[Ids]) -> Ids:
+    """Joins the rows and the listings of parts that each encode their ids in their own way."""
+    parts = [part for part in parts if len(part.codes) or part.listed is not None] or parts[:1]
+    if any(part.is_text for part in parts):  # A row without an id has -1, or "" among strings.
+        parts = [
+            part
+            if part.is_text or (part.codes != -1).any()
+            else Ids(np.zeros(len(part.codes), np.int64), [""])
+            for part in parts
+        ]
+    if len({part.is_text for part in parts}) > 1:
+        raise IdTypeError(column, f"has both strings and integers as {column}")
+    if any(part.categories != parts[0].categories for part in parts):
+        merged, tables = merge_categories([part.categories or () for part in parts])
+        parts = [part.recoded(table, merged) for part, table in zip(parts, tables, strict=True)]
+    codes = np.concatenate([part.codes for part in parts], dtype=np.int64, casting="unsafe")
+    lists = [(part.listed, part) for part in parts if part.listed is not None]
+    joined = (lists[0][1] if lists else parts[0]).with_codes(codes)
+    if all(listed is joined.listed for listed, _ in lists):
+        return joined
+
+    listed = _core.unique(np.concatenate([listed for listed, _ in lists]), 0)
+    details = {}
+    for name in {name for _, part in lists for name in part.details}:
+        known = [(own, part.details[name]) for own, part in lists if name in part.details]
+        index = _core.positions(listed, np.concatenate([own for own, _ in known]), 0)
+        if hasattr(known[0][1], "__array__"):
+            values: Any = np.concatenate([*(each for _, each in known), [[np.nan] * 2]])
+        else:
+            values = [*(value for _, each in known for value in each), None]
+        details[name] = _take(values, index)
+    return replace(joined, listed=listed, details=details)
 
 
-def _is_exact_integer(item: Any) -> bool:
-    if isinstance(item, Integral):
-        return bool(_INT64.min <= int(item) <= _INT64.max)
-    if not isinstance(item, float | np.floating):
-        return False
-    return float(item).is_integer() and abs(float(item)) < 2**53
-
-
-def _from_arrow(name: str, values: Any) -> Ids:
-    import pyarrow as pa
-
-    try:
-        column = pa.chunked_array(
-            values if hasattr(values, "__arrow_c_stream__") else [pa.array(values)]
-        )
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # A pandas column of mixed objects.
-        return _from_objects(name, list(values))
-    if column.null_count:
-        raise _bad_id(name, column.is_null().index(True).as_py(), None)
-    if column.type in (pa.string(), pa.large_string(), pa.string_view()):
-        column = column.dictionary_encode()
-    if not pa.types.is_dictionary(column.type):
-        return _from_array(name, column.to_numpy(), len(column))
-    encoded = column.combine_chunks()
-    words = _from_objects(name, encoded.dictionary.to_pylist())
-    return Ids(words.values[encoded.indices.to_numpy()], words.texts)
-
-
-def _bad_id(name: str, row: int, item: object) -> RowError:
-    return RowError(
-        name,
-        row,
-        f"got {name} {item!r}, expected signed 64-bit integers throughout, or strings throughout",
-    )
+def _take(values: Any, index: Indices) -> Any:
+    if hasattr(values, "__array__"):
+        return np.asarray(values)[index]
+    return [values[each] for each in index.tolist()]

@@ -2,71 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from boxeval.data.arrays import Floats, Integers
-
-if TYPE_CHECKING:
-    from boxeval.data.frames import EntryIds
+from boxeval.data.arrays import Integers
+from boxeval.data.ids import Ids
 
 
-@dataclass(frozen=True, eq=False)
-class ImageLabels:
-    """LVIS's record of which classes were looked for in which images.
+class Metadata(NamedTuple):
+    """Travels with `Boxes`. Later code goes by these facts, never by the format's name.
 
     Attributes:
-        negative: N × 2 of frame value and label value: the class is known to be absent.
-        not_exhaustive: The same pairs where only some of the class's objects are annotated.
-        frequency: "r", "c" or "f" for each known label, in the order of `Ids.known`.
-    """
-
-    negative: Integers
-    not_exhaustive: Integers
-    frequency: Sequence[str]
-
-
-class _OnDemand:
-    """A field that may be given as a function, which is called when the field is first read."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, holder: object, owner: Any = None) -> Floats | None:
-        if holder is None:
-            return None
-        if callable(vars(holder)[self._name]):
-            vars(holder)[self._name] = vars(holder)[self._name]()
-        value: Floats | None = vars(holder)[self._name]
-        return value
-
-    def __set__(self, holder: object, value: Floats | Callable[[], Floats | None] | None) -> None:
-        vars(holder)[self._name] = value
-
-
-@dataclass(frozen=True, eq=False)
-class Metadata:
-    """Travels with `Boxes`, so that two sides can be joined and judged.
-
-    Attributes:
-        path: The file or folder, for messages.
-        format: The name of its format, or "frames" for frames numbered by their place in a list.
+        path, format: Where the boxes came from, for people to read.
         normalized: Whether coordinates are shares of the image; None if the source does not say.
-        image_sizes: Width and height of each known frame, in the order of `Ids.known`; NaN where
-            unknown. It may be given as a function, so that images are opened only if needed.
-        score_is_flag: `score` is MOT's seventh column, whose 0 means ignore in annotations.
-        base_is_open: Frames are numbers that may count from 0 or from 1, and the user has not said.
+        is_video: Frames follow each other in time.
+        score_is_flag: `score` is MOT's seventh column, where 0 means ignore in annotations.
+        area_only_annotates: `area` does not count in predictions, which are sized by their box.
+        ids_from_text: The type of the ids was inferred from text, so 7 may stand for "7".
+        frames_are_positions: Frames have no ids, and are numbered by their position in a list.
+        base_is_open: Frame numbers may count from 0 or from 1, and the user has not said which.
+        class_base_is_open: The same for class numbers.
         classes_count_from_zero: Labels are YOLO's indices, and the user has not said how they map.
-        entries: For a list of frames that have ids, those ids in the list's order.
+        image_labels: LVIS's record of which classes were looked for in which images. "negative"
+            says that a class is absent, and "not_exhaustive" that only some of its objects are
+            annotated. Each is N × 2: indices into the listed frames and the listed labels.
+        entry_ids: For a list of frames with ids, each entry's image id and sequence.
     """
 
     path: str | None = None
     format: str | None = None
     normalized: bool | None = None
-    image_sizes: _OnDemand = _OnDemand()
+    is_video: bool = False
     score_is_flag: bool = False
+    area_only_annotates: bool = False
+    ids_from_text: bool = False
+    frames_are_positions: bool = False
     base_is_open: bool = False
-    image_labels: ImageLabels | None = None
+    class_base_is_open: bool = False
     classes_count_from_zero: bool = False
-    entries: EntryIds | None = None
+    image_labels: Mapping[str, Integers] | None = None
+    entry_ids: tuple[Ids | None, Ids | None] = (None, None)
+
+    def has_inferred_ids(self, column: str) -> bool:
+        """Whether the column's type comes from how its text looks, or from the names of files."""
+        return self.ids_from_text or (column == "sequence" and self.path is not None)

@@ -2,162 +2,169 @@
 
 from __future__ import annotations
 
-from pathlib import PurePosixPath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
+from lxml import etree
 
-from boxeval.data.arrays import Flags, Integers
+from boxeval.data.arrays import group_of
+from boxeval.data.arrow import view
 from boxeval.data.boxes import Boxes
+from boxeval.data.id_columns import from_arrow
 from boxeval.data.ids import Ids
+from boxeval.data.metadata import Metadata
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import ids_of, view
-from boxeval.errors import InputError, RowError
-from boxeval.formats._io.chunks import placing
-from boxeval.formats._io.file_ids import image_ids, named_by_file, with_known
-from boxeval.formats._io.small_files import file_of
-from boxeval.formats._io.source import Source
-from boxeval.formats._io.xml import Documents, parents_of
+from boxeval.errors import InputError, RowError, locating
+from boxeval.formats._io import xml
+from boxeval.formats._io.file_ids import image_ids, named_ids
+from boxeval.formats._io.source import CERTAIN, NO, Format, Source
 
 LARGEST_FILE = 1 << 31
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 # Objects with an extent. Passing over them would turn their predictions into false positives.
 _OTHER_SHAPES = ("polygon", "mask", "ellipse", "cuboid")
-_ATTRIBUTES = {
-    "score": "score|confidence|conf",
-    "ignore": "difficult|ignored?",
-    "crowd": "(is_?)?crowd",
-}
-_BOX = ["@", *(f"@{name}" for name in (*_CORNERS, "rotation")), "/attribute", "/attribute@name"]
-_LABELS = [f"meta/{scope}/labels/label/name" for scope in ("task", "job", "project")]
-_VIDEO_SIZES = [f"meta/{scope}original_size/" for scope in ("", "task/")]
-_PATHS = [
-    *(f"{parent}/box{part}" for parent in ("image", "track") for part in _BOX),
-    *(f"{parent}/{shape}@" for parent in ("image", "track") for shape in _OTHER_SHAPES),
-    *("image@name", "image@id", "image@width", "image@height", "image/box@label"),
-    *("track@id", "track@label", "track@task_id", "track/box@frame", "track/box@outside"),
-    *(f"{size}{side}" for size in _VIDEO_SIZES for side in ("width", "height")),
-    *("meta/task/mode", "meta/job/mode", *_LABELS),
-]
+_ATTRIBUTES = re.compile(
+    r"(?i)(?P<score>score|confidence|conf)|(?P<ignore>difficult|ignored?)|(?P<crowd>(?:is_?)?crowd)"
+)
 
 
-def read(source: Source) -> Boxes:
-    documents = Documents(source, "annotations", _PATHS, LARGEST_FILE)
-    has_tracks = len(documents.places("track@id")) > 0
-    if has_tracks and len(documents.places("image/box@")):
+class _Export:
+    """What the files hold. A parent is an image or a track, and has boxes."""
+
+    def __init__(self, source: Source) -> None:
+        self.boxes = xml.Records(
+            *_CORNERS, *_ATTRIBUTES.groupindex, "label", "frame", "outside", "rotation"
+        )
+        self.parents = xml.Records("tag", "name", "id", "label", "task_id", "width", "height")
+        self.videos = xml.Records("width", "height")
+        self.counts: list[int] = []
+        self.files: list[int] = []
+        self.labels: list[str] = []
+        self.is_video = False
+        for number, file in enumerate(source.paths()):
+            with xml.opened(file, LARGEST_FILE) as stream:
+                elements = etree.iterparse(stream, tag=("meta", "image", "track"), **xml.SAFE)
+                for _, element in elements:
+                    xml.require_root(file, element, "annotations")
+                    if element.tag == "meta":
+                        self._add_meta(element)
+                    else:
+                        self._add_parent(file, element, source.options.drop_invalid)
+                        self.files.append(number)
+                    element.clear()  # One file can be far larger than its boxes.
+                xml.require_root(file, elements.root, "annotations")
+
+    def _add_meta(self, meta: Any) -> None:
+        self.labels += [name.strip() for name in meta.xpath("*/labels/label/name/text()")]
+        self.is_video |= "interpolation" in meta.xpath("task/mode/text() | job/mode/text()")
+        self.videos.add(
+            {side.tag: side.text for side in meta.xpath("original_size/* | task/original_size/*")}
+        )
+
+    def _add_parent(self, file: Path, parent: Any, drop_invalid: bool) -> None:
+        location = f"{file}, {parent.tag} {parent.get('name', parent.get('id'))!r}"
+        for shape in () if drop_invalid else parent.iterchildren(*_OTHER_SHAPES):
+            problem = f"got a <{shape.tag}>, expected boxes; drop_invalid leaves other shapes out"
+            raise InputError(f"{location}: {problem}")
+        before = self.boxes.count
+        for box in parent.iterchildren("box"):
+            record = {"label": parent.get("label"), **box.attrib}
+            for attribute in box.iterchildren("attribute"):
+                if field := _ATTRIBUTES.fullmatch(attribute.get("name", "")):
+                    if field.lastgroup in record:
+                        raise InputError(f"{location}: a box has more than one {field.lastgroup}")
+                    record[str(field.lastgroup)] = attribute.text
+            self.boxes.add(record)
+        self.parents.add({**parent.attrib, "tag": parent.tag})
+        self.counts.append(self.boxes.count - before)
+
+
+def read(source: Source) -> Iterator[Boxes]:
+    export = _Export(source)
+    boxes, parents, parent_of = export.boxes, export.parents, group_of(np.array(export.counts, int))
+    tags = parents.text("tag").to_pylist()
+    has_tracks = "track" in tags
+    if has_tracks and any(
+        count for tag, count in zip(tags, export.counts, strict=True) if tag == "image"
+    ):
         raise InputError(f"{source.path}: has boxes both in images and in tracks; export one kind")
-    parent, key = ("track", "track@id") if has_tracks else ("image", "image@name")
-    parents, boxes = documents.places(key), documents.places(f"{parent}/box@")
-    owners = parents_of(boxes, parents)
-
-    def parent_place(row: int) -> str:
-        return f"{documents.file(parents[row])}, {parent} {documents.text(key)[row].as_py()!r}"
-
-    def place(row: int) -> str:
-        number = row - int(np.searchsorted(owners, owners[row])) + 1
-        return f"{parent_place(owners[row])}, box {number}"
-
-    with placing(parent_place):
-        _require_only_boxes(documents, parent, parents)
-        columns = _of_tracks(documents, owners) if has_tracks else _of_images(documents, owners)
-    with placing(place):
-        keep = _upright(documents, parent)
-        if has_tracks:
-            keep &= ~view(parsing.to_flags("outside", documents.text("track/box@outside")))
-            frames = parsing.to_integers("frame", documents.required(boxes, "track/box@frame"))
-            columns["frame"] = Ids(view(frames))
-        else:
-            columns["label"] = ids_of("label", documents.required(boxes, "image/box@label"))
-        corners = [documents.numbers(boxes, f"{parent}/box@{side}") for side in _CORNERS]
-        columns |= _attributes(documents, parent, boxes)
-
-    sizes, is_video = columns.pop("sizes", None), columns.pop("is_video")
-    if has_tracks:
-        sizes = _video_sizes(documents, columns)
-    listed = [name for path in _LABELS for name in documents.text(path).to_pylist()]
-    if listed:
-        names = list(dict.fromkeys([*listed, *(columns["label"].texts or ())]))
-        columns["label"] = with_known(columns["label"], names, complete=True)
-    if is_video and source.is_folder:
-        columns["sequence"] = named_by_file(source.folder, file_of(boxes), source.stems())
-    kept = np.flatnonzero(keep)
-    with placing(lambda row: place(kept[row])):
-        return Boxes(
-            np.column_stack(corners)[kept],
-            **{name: column.take(kept) for name, column in columns.items()},
-            drop_invalid=source.options.drop_invalid,
-            origin=source.origin(normalized=False, image_sizes=sizes, base_is_open=is_video),
-        )
-
-
-def _of_images(documents: Documents, owners: Integers) -> dict[str, Any]:
-    images = documents.places("image@name")
-    modes = [mode for s in ("task", "job") for mode in documents.text(f"meta/{s}/mode").to_pylist()]
-    if "interpolation" in modes:  # A video's frames have numbers, and only made-up names.
-        numbers = view(parsing.to_integers("id", documents.required(images, "image@id")))
-        return {"frame": Ids(numbers[owners], known=np.unique(numbers)), "is_video": True}
-    names = documents.required(images, "image@name").to_pylist()
-    stems = [PurePosixPath(name).stem for name in names]
-    return {
-        "frame": image_ids(documents.source.path, owners, names, stems, complete=True),
-        "sizes": documents.sizes(images, "image@width", "image@height"),
-        "is_video": False,
-    }
-
-
-def _of_tracks(documents: Documents, owners: Integers) -> dict[str, Any]:
-    tracks = documents.places("track@id")
-    if len(documents.text("track@task_id").unique()) > len(documents.roots):
+    if len(parents.text("task_id").drop_null().unique()) > len(source.files) and has_tracks:
         raise InputError(
-            f"{documents.source.path}: has the tracks of several tasks; export each task to a file "
-            "of its own, and give their folder"
+            f"{source.path}: has the tracks of several tasks; export each task to a file of its "
+            "own, and give their folder"
         )
-    return {
-        "label": ids_of("label", documents.required(tracks, "track@label")).take(owners),
-        "track": Ids(
-            view(parsing.to_integers("id", documents.required(tracks, "track@id")))[owners]
-        ),
-        "is_video": True,
-    }
+
+    def locate_parent(row: int) -> str:
+        key = parents.text("id" if tags[row] == "track" else "name")[row].as_py()
+        return f"{source.file(export.files[row])}, {tags[row]} {key!r}"
+
+    def locate(row: int) -> str:
+        parent = parent_of[row]
+        return f"{locate_parent(parent)}, box {row - parent_of.searchsorted(parent) + 1}"
+
+    columns: dict[str, Any] = {}
+    with locating(locate_parent):
+        if has_tracks:
+            columns["track"] = Ids(_integers(parents, "id")[parent_of])
+        elif export.is_video:  # A video's frames have numbers, and only made-up names.
+            columns["frame"] = Ids(_integers(parents, "id")).with_details().take(parent_of)
+        else:
+            names = parents.text("name", required=True).to_pylist()
+            stems = [PurePosixPath(name).stem for name in names]
+            columns["frame"] = replace(
+                image_ids(source.path, parent_of, names, stems, parents.sizes()), complete=True
+            )
+    is_video = has_tracks or export.is_video
+    if is_video and source.is_folder:
+        columns["sequence"] = named_ids(
+            source.folder, np.array(export.files, int)[parent_of], source.stems()
+        )
+
+    with locating(locate):
+        rotated = boxes.numbers(["rotation"], required=False)[:, 0] % 180 > 0
+        if rotated.any() and not source.options.drop_invalid:
+            problem = "is rotated, expected an upright box; drop_invalid leaves such boxes out"
+            raise RowError("rotation", int(rotated.argmax()), problem)
+        kept = np.flatnonzero(~(rotated | view(parsing.to_flags("outside", boxes.text("outside")))))
+        if has_tracks:
+            columns["frame"] = _with_video_size(Ids(_integers(boxes, "frame")), export, source)
+        columns["label"] = labels = from_arrow("label", boxes.text("label", required=True))
+        if export.labels:
+            listed = list(dict.fromkeys([*export.labels, *(labels.categories or ())]))
+            columns["label"] = labels.listing(listed, complete=True)
+        for field in _ATTRIBUTES.groupindex:
+            if (text := boxes.text(field)).null_count < len(text):
+                columns[field] = view(
+                    (parsing.to_reals if field == "score" else parsing.to_flags)(field, text)
+                )
+        corners = boxes.numbers(_CORNERS)
+    with locating(lambda row: locate(kept[row])):
+        found = source.boxes(
+            corners[kept], **{name: each.take(kept) for name, each in columns.items()}
+        )
+    yield found._with_facts(base_is_open=is_video)
 
 
-def _video_sizes(documents: Documents, columns: dict[str, Any]) -> Any:
-    """The size of every frame, if all the videos have one size."""
-    for path in _VIDEO_SIZES:
-        with placing(lambda row: documents.file(documents.roots[row])):
-            sizes = documents.sizes(documents.roots, f"{path}width", f"{path}height")
-        if (sizes == sizes[0]).all():
-            known = columns["frame"].unique()
-            columns["frame"] = Ids(columns["frame"].values, known=known)
-            return np.tile(sizes[0], (len(known), 1))
-    return None
+def _integers(records: xml.Records, field: str) -> Any:
+    return view(parsing.to_integers(field, records.text(field, required=True)))
 
 
-def _require_only_boxes(documents: Documents, parent: str, parents: Integers) -> None:
-    for shape in () if documents.source.options.drop_invalid else _OTHER_SHAPES:
-        if len(places := documents.places(f"{parent}/{shape}@")):
-            problem = f"got a <{shape}>, expected boxes; drop_invalid leaves other shapes out"
-            raise RowError(shape, int(parents_of(places[:1], parents)[0]), problem)
+def _with_video_size(frames: Ids, export: _Export, source: Source) -> Ids:
+    """Gives every frame the videos' size, if they all have the same."""
+    with locating(lambda _: str(source.path)):
+        sizes = export.videos.sizes()
+    if len(sizes) < len(source.files) or (sizes != sizes[0]).any():
+        return frames
+    return frames.with_details(sizes=np.tile(sizes[0], (len(frames.unique()), 1)))
 
 
-def _upright(documents: Documents, parent: str) -> Flags:
-    text = parsing.without_empty(documents.text(f"{parent}/box@rotation"))
-    rotated: Flags = view(parsing.to_reals("rotation", text)) % 180 > 0
-    if rotated.any() and not documents.source.options.drop_invalid:
-        problem = "is rotated, expected an upright box; drop_invalid leaves such boxes out"
-        raise RowError("rotation", int(rotated.argmax()), problem)
-    return ~rotated
+def detect(source: Source) -> int:
+    return CERTAIN if xml.root_tag(source.file(0)) == "annotations" else NO
 
 
-def _attributes(documents: Documents, parent: str, boxes: Integers) -> dict[str, Any]:
-    path = f"{parent}/box/attribute"
-    columns = {}
-    for field, pattern in _ATTRIBUTES.items():
-        among = view(pc.match_substring_regex(documents.text(f"{path}@name"), f"(?i)^({pattern})$"))
-        if among.any():
-            text = documents.within(boxes, path, among)
-            convert = parsing.to_reals if field == "score" else parsing.to_flags
-            columns[field] = view(convert(field, text))
-    return columns
+FORMAT = Format(read, detect, facts=Metadata(normalized=False))

@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line, one box an object."""
+"""JSON Lines: one object per line, and one box per object."""
 
 from __future__ import annotations
 
@@ -13,12 +13,11 @@ import pyarrow as pa
 from pyarrow import json
 
 from boxeval.data.boxes import Boxes
-from boxeval.data.tables.convert import flattened
-from boxeval.errors import RowError
-from boxeval.formats._io.chunks import Piece, placing
-from boxeval.formats._io.lines import Block, parse_files, require_utf8, row_at
-from boxeval.formats._io.source import Source
-from boxeval.formats._io.table_files import are_parts, table_chunks
+from boxeval.data.tables.convert import Chunk, flattened
+from boxeval.errors import RowError, locating
+from boxeval.formats._io.lines import Lines, parse_files, require_utf8, row_at
+from boxeval.formats._io.source import Format, Source
+from boxeval.formats._io.table_files import TABLE_OPTIONS, are_parts, read_tables
 
 DEEPEST = 64
 
@@ -26,9 +25,8 @@ _NOT_OPENING = bytes(set(range(256)) - set(b"[{\n"))
 _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?')
 
 
-def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
-    pieces = parse_files(source, _start, _piece, by_file=not are_parts(source))
-    return table_chunks(source, pieces, rows)
+def read(source: Source) -> Iterator[Boxes]:
+    return read_tables(source, parse_files(source, _start, _chunk, by_file=not are_parts(source)))
 
 
 def _start(file: Path) -> tuple[int, None]:
@@ -36,9 +34,9 @@ def _start(file: Path) -> tuple[int, None]:
         return 3 if stream.read(3) == codecs.BOM_UTF8 else 0, None
 
 
-def _piece(block: Block, _layout: None) -> Piece:
-    with placing(place := block.place()):
-        return Piece(flattened(_parse(block.data)), place)
+def _chunk(lines: Lines, _layout: None) -> Chunk:
+    with locating(locate := lines.locator()):
+        return Chunk(flattened(_parse(lines.data)), locate)
 
 
 def _parse(data: bytes) -> pa.Table:
@@ -52,7 +50,7 @@ def _parse(data: bytes) -> pa.Table:
     except pa.ArrowInvalid as error:
         problem = re.sub(r"\.?( in row \d+)?$", "", str(error))
         raise RowError(
-            "", _first_bad_row(data), f"{problem}; expected one whole JSON object a line"
+            "", _first_bad_row(data), f"{problem}; expected one whole JSON object per line"
         ) from None
 
 
@@ -91,3 +89,6 @@ def _require_shallow(data: bytes) -> None:
     if too_deep.any():
         row = row_at(bare, int(too_deep.argmax()))
         raise RowError("", row, f"is nested deeper than the limit of {DEEPEST}")
+
+
+FORMAT = Format(read, streams=True, options=TABLE_OPTIONS, also_saved_as=(".json",))

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from boxeval.data.arrow import view, wrap
 from boxeval.data.boxes import Boxes
-from boxeval.data.tables.arrow import view, wrap
+from boxeval.data.metadata import Metadata
+from boxeval.data.tables.convert import Chunk
 from boxeval.data.tables.packing import BOXES, boxes_of, pack_table
 from boxeval.data.tables.parsing import NO_SCORE, scores_or_none
-from boxeval.errors import InputError, RowError
-from boxeval.formats._io import delimited
-from boxeval.formats._io.chunks import FILE, Piece, grouped, placing
-from boxeval.formats._io.delimited import Dialect, Kind
-from boxeval.formats._io.file_ids import named_by_file
-from boxeval.formats._io.lines import Block, head, parse_files
-from boxeval.formats._io.sample import is_box_row, is_number, split_row
-from boxeval.formats._io.source import Source
+from boxeval.errors import InputError, locating
+from boxeval.formats._io.chunks import FILE, grouped
+from boxeval.formats._io.delimited import Dialect, Kind, parse
+from boxeval.formats._io.file_ids import named_ids
+from boxeval.formats._io.lines import Lines, head, parse_files
+from boxeval.formats._io.sample import is_box_row, is_number, sample_of, split_row
+from boxeval.formats._io.source import CERTAIN, NO, Format, Source
 
 _CORNERS = ("left", "top", "width", "height")
 _KINDS: dict[str, Kind] = {
@@ -32,15 +33,31 @@ _KINDS: dict[str, Kind] = {
 _MOST_COLUMNS = 10
 
 
-def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
-    pieces = parse_files(source, partial(_first_row, source), _parse, by_file=source.is_folder)
-    empty = True
-    for piece in grouped(pieces, rows):
-        empty = False
-        yield _to_boxes(piece, source)
-    if empty:
-        nothing = {name: wrap(np.empty(0, np.int64)) for name in (*_KINDS, FILE)}
-        yield _to_boxes(Piece(pa.table(nothing), str), source)
+def detect(source: Source) -> int:
+    if (sample := sample_of(source)) is None:
+        return NO if source.is_folder and "/" not in "".join(source.files[:1]) else CERTAIN
+    if sample.has_header:
+        raise sample.undecided("can be read by its header (format='csv') or as MOT (format='mot')")
+    if not sample.are_words:
+        return CERTAIN
+    has_tracks = len(sample.fields) > 5 and all(row[1].is_integer() for row in sample.numbers)
+    if not (sample.numbers and has_tracks) or sample.looks_normalized:
+        return NO
+    if len(sample.fields) == 6 and source.is_folder:
+        raise sample.undecided(
+            "can be MOT (format='mot') or a class, a score and a box (format='text')"
+        )
+    return CERTAIN
+
+
+def read(source: Source) -> Iterator[Boxes]:
+    chunks = parse_files(source, partial(_first_row, source), _parse, by_file=source.is_folder)
+    nothing = pa.table({name: wrap(np.empty(0, np.int64)) for name in (*_KINDS, FILE)})
+    chunk = None
+    for chunk in grouped(chunks, source.rows):
+        yield _to_boxes(source, *chunk)
+    if chunk is None:
+        yield _to_boxes(source, nothing, str)
 
 
 def _first_row(source: Source, file: Path) -> tuple[int, Dialect] | None:
@@ -67,37 +84,38 @@ def _starts_a_row(line: str) -> bool:
     return all(map(is_number, split_row(line)[1][:2]))
 
 
-def _parse(block: Block, dialect: Dialect) -> Piece:
-    table, place = delimited.parse(block, dialect)
-    with placing(place):
-        _require_whole_last_row(block, dialect)
+def _parse(lines: Lines, dialect: Dialect) -> Chunk:
+    table, locate = parse(lines, dialect)
+    # The last columns are not parsed, so a cut there would pass unnoticed.
+    ends_in_delimiter = dialect.delimiter == " " or dialect.columns[-1] == ""
+    if lines.data.endswith(b"-" if ends_in_delimiter else (b"-", dialect.delimiter.encode())):
+        raise InputError(f"{locate(len(table))}: ends inside a row; is the file cut short?")
     if "score" not in dialect.kinds:
         table = table.append_column("score", wrap(np.full(len(table), NO_SCORE)))
-    return Piece(table, place)
+    return Chunk(table, locate)
 
 
-def _require_whole_last_row(block: Block, dialect: Dialect) -> None:
-    """The last columns are not parsed, so a cut there would pass unnoticed."""
-    ends_in_delimiter = dialect.delimiter == " " or dialect.columns[-1] == ""
-    if block.data.endswith(b"-" if ends_in_delimiter else (b"-", dialect.delimiter.encode())):
-        raise RowError("", len(block.data), "ends inside a row; is the file cut short?")
-
-
-def _to_boxes(piece: Piece, source: Source) -> Boxes:
-    options = source.options
-    table = pack_table(piece.table, _CORNERS, options.threads)
-    sequence = None
-    if source.is_folder:
-        files = view(table[FILE]).astype(np.int64, copy=False)
-        sequence = named_by_file(source.folder, files, source.stems())
-    with placing(piece.place):
-        return Boxes(
+def _to_boxes(source: Source, table: pa.Table, locate: Callable[[int], str]) -> Boxes:
+    table = pack_table(table, _CORNERS, source.options.threads)
+    files = (
+        named_ids(source.folder, view(table[FILE]), source.stems()) if source.is_folder else None
+    )
+    with locating(locate):
+        return source.boxes(
             boxes_of(table[BOXES]),
-            box_format=options.box_format or "xywh",
+            sequence=files,
             frame=view(table["frame"]),
             track=view(table["track"]),
-            sequence=sequence,
             score=scores_or_none(view(table["score"])),
-            drop_invalid=options.drop_invalid,
-            origin=source.origin(score_is_flag=True, base_is_open=True),
         )
+
+
+FORMAT = Format(
+    read,
+    detect,
+    streams=True,
+    options=("box_format", "decimal"),
+    box_format="xywh",
+    also_saved_as=(".csv", ".tsv"),
+    facts=Metadata(is_video=True, score_is_flag=True, base_is_open=True),
+)

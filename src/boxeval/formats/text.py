@@ -2,46 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from boxeval.data.arrays import BOX_FORMAT_REMEDY
 from boxeval.data.boxes import Boxes
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import ids_of
-from boxeval.formats._io.chunks import placing
-from boxeval.formats._io.label_files import Rows, read_rows
-from boxeval.formats._io.source import Source
+from boxeval.errors import locating
+from boxeval.formats._io.label_files import LABEL_OPTIONS, Rows, names_file, read_rows
+from boxeval.formats._io.sample import is_number
+from boxeval.formats._io.source import POSSIBLE, Format, Source
 
 _EXPECTED = "a class, perhaps a score, four numbers, and perhaps 'difficult'"
 
 
-def read(source: Source) -> Boxes:
+def read(source: Source) -> Iterator[Boxes]:
     options = source.options
     rows = read_rows(source, range(4, 7), _EXPECTED, named=True)
     numbers = rows.numbers
     if not len(numbers):
-        return Boxes([], frame=rows.frames(), origin=source.origin())
+        yield source.boxes([], frame=rows.frames())
+        return
     position = "none" if numbers.shape[1] == 4 else options.score_column or _score_position(rows)
     if options.box_format is None:
-        raise rows.refusal(
-            np.ones(1, np.bool_),
-            "which can be read in more than one way; set box_format to 'xyxy' (two corners), "
-            "'xywh' (top left corner and size) or 'cxcywh' (centre and size)",
-        )
+        problem = "which can be read in more than one way"
+        if rows.names is not None and is_number(rows.names[0].as_py()):
+            problem = "which look like pixels, so this is not YOLO"
+        raise rows.refusal(np.ones(1, np.bool_), f"{problem}; {BOX_FORMAT_REMEDY}")
     start = 1 if position == "second" else 0
     score = None if position == "none" else numbers[:, 0 if position == "second" else 4]
     spare = numbers.shape[1] - 4 - (score is not None)
     if spare > 1:
         raise rows.refusal(np.ones(1, np.bool_), "expected no score under score_column='none'")
-    with placing(rows.place):
-        return Boxes(
+    with locating(rows.locate):
+        yield source.boxes(
             numbers[:, start : start + 4],
-            box_format=options.box_format,
             frame=rows.frames(),
-            label=ids_of("label", parsing.to_ids(rows.names)),
+            label=parsing.to_ids(rows.names),
             score=score,
             ignore=numbers[:, -1] if spare else rows.difficult,
-            drop_invalid=options.drop_invalid,
-            origin=source.origin(),
         )
 
 
@@ -55,3 +55,11 @@ def _score_position(rows: Rows) -> str:
             "difficult",
         )
     return "second"
+
+
+def detect(_source: Source) -> int:
+    """Any words will do, so this is the format of text that no other format knows."""
+    return POSSIBLE
+
+
+FORMAT = Format(read, detect, options=LABEL_OPTIONS, names_file=names_file)

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 
 from boxeval.data.arrays import Flags, Floats
 from boxeval.data.boxes import Boxes
+from boxeval.data.metadata import Metadata
 from boxeval.data.units import LARGEST_NORMALIZED
-from boxeval.formats._io.chunks import placing
-from boxeval.formats._io.label_files import Rows, read_rows
-from boxeval.formats._io.source import Source
+from boxeval.errors import locating
+from boxeval.formats._io.label_files import LABEL_OPTIONS, Rows, names_file, read_rows
+from boxeval.formats._io.sample import sample_of
+from boxeval.formats._io.source import CERTAIN, LIKELY, NO, Format, Source
 
 _EXPECTED = (
     "5, or 6 with a score, or 7 with a score and a track: class, x and y of the centre, width, "
@@ -19,7 +24,26 @@ _EXPECTED = (
 _OVERHANG = 0.02
 
 
-def read(source: Source) -> Boxes:
+def detect(source: Source) -> int:
+    sample = sample_of(source)
+    if not (sample and sample.looks_normalized and source.options.box_format in (None, "cxcywh")):
+        return NO
+    return CERTAIN if "labels" in source.folder.parts[-2:] or names_file(source) else LIKELY
+
+
+def images(source: Source) -> Path | None:
+    """They are in `images` in place of `labels`, or else beside the labels."""
+    folder = source.folder.absolute()
+    for labels in (folder, folder.parent) if source.is_folder else ():
+        if (
+            labels.name == "labels"
+            and (twin := labels.with_name("images") / folder.relative_to(labels)).is_dir()
+        ):
+            return twin
+    return folder if source.has_other_files and source.is_folder else None
+
+
+def read(source: Source) -> Iterator[Boxes]:
     options = source.options
     rows = read_rows(source, range(5, 8), _EXPECTED, named=False)
     numbers = rows.numbers
@@ -43,17 +67,9 @@ def read(source: Source) -> Boxes:
         _require_score_last(rows, score)
     # Without a score, Ultralytics' tracker writes the track as the sixth number.
     has_track = numbers.shape[1] == 7 or (numbers.shape[1] == 6 and not has_score)
-    with placing(rows.place):
-        return Boxes(
-            boxes,
-            box_format=options.box_format or "cxcywh",
-            frame=rows.frames(),
-            label=label,
-            score=score,
-            track=numbers[:, -1] if has_track else None,
-            drop_invalid=options.drop_invalid,
-            origin=source.origin(normalized=True),
-        )
+    track = numbers[:, -1] if has_track else None
+    with locating(rows.locate):
+        yield source.boxes(boxes, frame=rows.frames(), label=label, score=score, track=track)
 
 
 def _require_score_last(rows: Rows, score: Floats) -> None:
@@ -75,3 +91,14 @@ def _require_score_last(rows: Rows, score: Floats) -> None:
 def _overhanging(boxes: Floats) -> Flags:
     over: Flags = np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 > 0.5 + _OVERHANG
     return over[:, 0] | over[:, 1]
+
+
+FORMAT = Format(
+    read,
+    detect,
+    options=LABEL_OPTIONS,
+    box_format="cxcywh",
+    facts=Metadata(normalized=True, classes_count_from_zero=True),
+    names_file=names_file,
+    images=images,
+)

@@ -1,0 +1,1 @@
+"""The figures, each as a `Metric`, and the results that hold them."""

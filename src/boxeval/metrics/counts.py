@@ -2,44 +2,43 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxeval.data.arrays import Floats, Integers
+from boxeval.data.arrays import Array, Floats, Integers, sum_by
+from boxeval.metrics.results import Result
 
 
-class Counted:
+class Counted(Result):
     """Gives a result that has `tp`, `fp` and `fn` its ratios."""
 
     __slots__ = ()
 
-    if TYPE_CHECKING:
-
-        @property
-        def tp(self) -> int: ...
-        @property
-        def fp(self) -> int: ...
-        @property
-        def fn(self) -> int: ...
+    @property
+    def precision(self: Any) -> float:
+        """TP / (TP + FP)."""
+        return float(self.tp / max(self.tp + self.fp, 1))
 
     @property
-    def precision(self) -> float:
-        return self.tp / (self.tp + self.fp) if self.tp else 0.0
+    def recall(self: Any) -> float:
+        """TP / (TP + FN)."""
+        return float(self.tp / max(self.tp + self.fn, 1))
 
     @property
-    def recall(self) -> float:
-        return self.tp / (self.tp + self.fn) if self.tp else 0.0
+    def f1(self: Any) -> float:
+        """The harmonic mean of precision and recall."""
+        return float(2 * self.tp / max(2 * self.tp + self.fp + self.fn, 1))
 
-    @property
-    def f1(self) -> float:
-        return 2 * self.tp / (2 * self.tp + self.fp + self.fn) if self.tp else 0.0
+    def _figures(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("tp", "fp", "fn", "precision", "recall", "f1")
+        }
 
-    def figures(self) -> dict[str, Any]:
-        names = ("tp", "fp", "fn", "precision", "recall", "f1")
-        return {name: getattr(self, name) for name in names}
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return self._figures() | public
 
-    def _describe(self) -> str:
+    def _describe(self: Any) -> str:
         return (
             f"tp={self.tp}, fp={self.fp}, fn={self.fn}, "
             f"precision={self.precision:.4f}, recall={self.recall:.4f}, f1={self.f1:.4f}"
@@ -57,7 +56,11 @@ class CountColumns(NamedTuple):
     fp: Integers
     fn: Integers
 
+    def summed(self, group: Array, groups: int) -> CountColumns:
+        return CountColumns(*(sum_by(group, groups, column) for column in self))
+
     def figures(self) -> dict[str, Any]:
+        """The columns of every table of counts."""
         tp, fp, fn = self
         return {
             "annotations": tp + fn,

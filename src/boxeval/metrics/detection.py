@@ -1,103 +1,186 @@
-"""`evaluate`: counts over many frames."""
+"""`evaluate`: true positives, false positives and misses over many frames."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from boxeval.metrics.base import Task
+from boxeval.metrics import count_tables
+from boxeval.metrics.base import Metric
 from boxeval.metrics.counts import Counted
-from boxeval.metrics.display import Displayed
+from boxeval.metrics.curves import ExactCurves, OperatingPoint
 from boxeval.metrics.matches import IOU_UNIT, Matches, find_matches
-from boxeval.metrics.settings import Backend, Rule, Settings, thread_count
-from boxeval.metrics.tables import Columns, to_records, to_table
+from boxeval.metrics.partial import Partial, Rows
+from boxeval.metrics.results import Columns, Table, to_records, to_table
+from boxeval.metrics.settings import Backend, Rule, Settings
 from boxeval.pairing.inputs import BoxesLike
+from boxeval.pairing.pairs import Pairing, Unit
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from boxeval.regions import Region
 
 
-class Breakdown(Protocol):
-    """Where a result's figures come from: per-box outcomes, or what a stream kept of them."""
-
-    @property
-    def tp(self) -> int: ...
-    @property
-    def fp(self) -> int: ...
-    @property
-    def fn(self) -> int: ...
-    @property
-    def iou_sum(self) -> int: ...
-    def per_class(self) -> Columns: ...
-    def per_sequence(self) -> Columns: ...
-    def per_frame(self) -> Columns | None: ...
-    def matches(self) -> Columns | None: ...
-
-
 @dataclass(frozen=True, repr=False)
-class Evaluation(Counted, Displayed):
-    """Counts and ratios over a data set, with tables that are built on first use."""
+class Evaluation(Counted):
+    """What `evaluate` returns: counts and ratios, with tables that are built on first use.
 
-    tp: int = field()
-    fp: int = field()
-    fn: int = field()
+    Attributes:
+        tp, fp, fn: True positives, false positives and misses.
+        mean_iou: The mean IoU of the true positives.
+        settings: The keywords that can change the result.
+
+    Example:
+        >>> from boxeval import Boxes
+        >>> result = evaluate(Boxes([[0, 0, 10, 10]], label="cat"), Boxes([], label=[]))
+        >>> result.per_class.select(["label", "fn"]).to_pylist()
+        [{'label': 'cat', 'fn': 1}]
+    """
+
+    tp: int
+    fp: int
+    fn: int
     mean_iou: float
     settings: Settings
-    breakdown: Breakdown = field(compare=False)
-
-    @classmethod
-    def of(cls, breakdown: Breakdown, settings: Settings) -> Evaluation:
-        mean_iou = breakdown.iou_sum / (max(breakdown.tp, 1) * IOU_UNIT)
-        return cls(breakdown.tp, breakdown.fp, breakdown.fn, mean_iou, settings, breakdown)
+    # A one-shot result keeps the boxes. A stream keeps only what its tables need.
+    _source: Matches | Partial = field(compare=False)
+    _metric: Counts = field(compare=False)
+    _curves: ExactCurves | None = field(compare=False)
 
     @property
     def rule(self) -> Rule:
+        """The matching rule."""
         return self.settings.rule
 
     @property
     def min_iou(self) -> float:
+        """The least IoU of an accepted pair."""
         return self.settings.min_iou
 
     @property
-    def outcomes(self) -> Matches | None:
-        """What became of each box. A streamed result has none."""
-        return self.breakdown if isinstance(self.breakdown, Matches) else None
+    def streamed(self) -> bool:
+        """Whether this came from a stream. Then it has no boxes for the analyses to use."""
+        return isinstance(self._source, Partial)
+
+    @property
+    def ap(self) -> float | None:
+        """The `map` of `protocol="plain"` under these settings, if `ap` was asked for."""
+        return None if self._curves is None else self._curves.mean_ap
+
+    @property
+    def best_f1(self) -> OperatingPoint | None:
+        """The score threshold with the highest F1 over all classes, if `ap` was asked for."""
+        return None if self._curves is None else self._curves.pooled.best_f1
 
     @cached_property
-    def per_class(self) -> pa.Table:
-        return to_table(self.breakdown.per_class())
+    def per_class(self) -> Table:
+        """Counts and ratios for each label, with its AP if that was asked for."""
+        return to_table(self._counts_by("label"))
 
     @cached_property
-    def per_sequence(self) -> pa.Table:
-        return to_table(self.breakdown.per_sequence())
+    def per_sequence(self) -> Table:
+        """Counts and ratios for each sequence."""
+        return to_table(self._counts_by("sequence"))
 
     @cached_property
-    def per_frame(self) -> pa.Table | None:
-        """None for a streamed result that was not asked to keep it."""
-        columns = self.breakdown.per_frame()
-        return None if columns is None else to_table(columns)
+    def per_frame(self) -> Table | None:
+        """Counts and ratios for each frame. None if a stream was not asked to keep them."""
+        is_kept = not self.streamed or self._metric.keep_per_frame
+        return to_table(self._counts_by("frame")) if is_kept else None
 
     @cached_property
-    def matches(self) -> pa.Table | None:
-        """The accepted pairs with their input row numbers and IoUs. None as for `per_frame`."""
-        columns = self.breakdown.matches()
-        return None if columns is None else to_table(columns)
+    def matches(self) -> Table | None:
+        """The accepted pairs, with their input rows and IoUs. None as for `per_frame`."""
+        if isinstance(source := self._source, Matches):
+            pairs = count_tables.matched_pairs(source)
+            source = Partial.of(source.pairing, source.pairing.frame_keys, matches=pairs)
+        return to_table(count_tables.pair_columns(source)) if "matches" in source.tables else None
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.figures(),
-            "mean_iou": self.mean_iou,
-            "settings": self.settings.to_dict(),
-            "per_class": to_records(self.breakdown.per_class()),
-            "per_sequence": to_records(self.breakdown.per_sequence()),
-        }
+    @cached_property
+    def _cells(self) -> Partial:
+        source = self._source
+        return (
+            count_tables.count_cells(source, "sequence") if isinstance(source, Matches) else source
+        )
+
+    def _counts_by(self, column: str) -> Columns:
+        if column == "frame" and isinstance(self._source, Matches):
+            return count_tables.counts_by(count_tables.count_cells(self._source, "frame"), column)
+        with_ap = {"ap": self._curves.ap} if column == "label" and self._curves else {}
+        return count_tables.counts_by(self._cells, column) | with_ap
+
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        tables = {"per_class": "label", "per_sequence": "sequence"}
+        content = (
+            self._figures()
+            | public
+            | {k: to_records(self._counts_by(v)) for k, v in tables.items()}
+        )
+        return content | ({"ap": self.ap, "best_f1": self.best_f1} if self._curves else {})
 
     def __repr__(self) -> str:
-        settings = self.settings.describe()
-        return f"Evaluation({self._describe()}, mean_iou={self.mean_iou:.4f}, {settings})"
+        return f"Evaluation({self._describe()}, mean_iou={self.mean_iou:.4f}, {self.settings})"
+
+
+class Counts(Metric[Evaluation]):
+    """The metric behind `evaluate` and `Evaluator`."""
+
+    def __init__(
+        self,
+        *,
+        ap: bool | None = False,
+        keep_per_frame: bool = False,
+        keep_matches: bool = False,
+        **settings: Any,
+    ) -> None:
+        super().__init__(**settings)
+        self.ap, self.keep_per_frame, self.keep_matches = ap, keep_per_frame, keep_matches
+        self.additive = not (ap or keep_per_frame or keep_matches)
+
+    def score(self, pairing: Pairing) -> Evaluation:
+        """Keeps the matches, so that tables and analyses cost nothing until they are used."""
+        with_ap = pairing.predictions.score is not None if self.ap is None else self.ap
+        found = find_matches(self.prepare(pairing), self.settings, with_steps=with_ap)
+        curves = (
+            None
+            if found.steps is None
+            else ExactCurves.of(found.pairing, self.settings, found.steps)
+        )
+        return self._result((found.tp, found.fp, found.fn, found.iou_sum), found, curves)
+
+    def measure(self, pairing: Pairing, unit: Unit) -> Partial:
+        matches = find_matches(pairing, self.settings, with_steps=bool(self.ap))
+        partial = count_tables.count_cells(matches, unit, with_ious=unit == "frame")
+        if self.keep_matches:
+            partial.tables["matches"] = count_tables.matched_pairs(matches)
+        if matches.steps is not None:
+            curves = ExactCurves.of(pairing, self.settings, matches.steps)
+            columns = {"score": curves.score, "steps": curves.steps, "class": curves.class_of}
+            partial.tables["steps"] = Rows(columns, *pairing.frame_rows.predictions)
+        return partial
+
+    def reduce(self, partial: Partial) -> Partial:
+        return count_tables.summed_cells(partial)
+
+    def finish(self, partial: Partial) -> Evaluation:
+        curves = None
+        if self.ap:
+            annotations = count_tables.counts_by(partial, "label")["annotations"]
+            score, steps, class_of = partial.tables["steps"].columns.values()
+            curves = ExactCurves(score, steps, class_of, annotations, self.settings, self.threads)
+        return self._result(count_tables.totals(partial), partial, curves)
+
+    def _result(
+        self, totals: tuple[int, ...], source: Matches | Partial, curves: ExactCurves | None
+    ) -> Evaluation:
+        tp, fp, fn, iou_sum = totals
+        return Evaluation(
+            tp, fp, fn, iou_sum / (max(tp, 1) * IOU_UNIT), self.settings, source, self, curves
+        )
+
+    def __str__(self) -> str:
+        extras = [f"{k}=True" for k in ("ap", "keep_per_frame", "keep_matches") if getattr(self, k)]
+        return ", ".join([str(self.settings), *extras])
 
 
 def evaluate(
@@ -109,19 +192,27 @@ def evaluate(
     min_score: float | None = None,
     region: Region | None = None,
     class_agnostic: bool = False,
+    ap: bool | None = False,
     threads: int | None = None,
     backend: Backend = "native",
     check: bool = True,
 ) -> Evaluation:
-    """Matches every frame and counts true positives, false positives and misses.
+    """Matches every frame, and counts true positives, false positives and misses.
 
     Args:
+        annotations, predictions: `Boxes`, or lists as `Boxes.from_frames` takes them.
         rule, min_iou: As for `match`.
-        min_score: Keeps predictions with `score >= min_score`.
-        region: Keeps predictions that stand inside it.
+        min_score: Keeps the predictions with `score >= min_score`.
+        region: Keeps the predictions that stand inside it.
         class_agnostic: Matches across labels.
+        ap: Also finds plain AP and the best-F1 threshold, in the same pass. None does so if the
+            predictions have scores and are in memory.
         threads: None uses every CPU that the process may run on.
+        backend: "native" is the C++ core. "scipy" and "python" are the slow references.
         check: Refuses sides that cannot be meant for each other.
+
+    Returns:
+        The counts and ratios, with tables by class, sequence and frame.
 
     Example:
         >>> from boxeval import Boxes
@@ -129,8 +220,14 @@ def evaluate(
         >>> evaluate(annotations, Boxes([[1, 0, 10, 10]], frame=[1])).recall
         0.5
     """
-    settings = Settings(rule, min_iou, min_score, region, class_agnostic, backend)
-    pairing = Task(settings, None, thread_count(threads), check).checked_pairing(
-        annotations, predictions
-    )
-    return Evaluation.of(find_matches(pairing, settings), settings)
+    return Counts(
+        rule=rule,
+        min_iou=min_iou,
+        min_score=min_score,
+        region=region,
+        class_agnostic=class_agnostic,
+        ap=ap,
+        threads=threads,
+        backend=backend,
+        check=check,
+    )(annotations, predictions)

@@ -1,157 +1,89 @@
-"""The first stage of mAP, within frames: what each box counts as under each setting."""
+"""The first stage of mAP, within frames: what each box counts as under each setting.
+
+A setting is an IoU threshold with an area range. A pass is up to 64 settings, matched at once.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Flags, Integers, Positions, Reals
-from boxeval.data.boxes import Boxes
-from boxeval.errors import InputError
+from boxeval.data.arrays import Array, Flags, Floats
+from boxeval.data.boxes import Boxes, Side
 from boxeval.metrics.curves import find_steps
-from boxeval.metrics.protocols.base import AreaRange, Protocol
 from boxeval.metrics.settings import Settings
-from boxeval.pairing.pairs import Pairing, Side
+from boxeval.pairing.pairs import Pairing, flagged
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+AT_ONCE = 64
+
+# 3 × N: the threshold, the smallest area and the largest area of each setting.
+Pass: TypeAlias = Floats
+# For each prediction, N × 2: one bit per setting for being a true and for being a false positive.
+# For each annotation: one bit per setting in which it counts.
+Found: TypeAlias = tuple[Array, Array]
 
 
-@dataclass(frozen=True, eq=False)
-class MatchFlags:
-    """All that the second stage needs. Frames can be joined or left out by joining or leaving out
-    their rows. The lists have an entry for each of the protocol's passes.
+def make_passes(
+    thresholds: Sequence[float] | Floats,
+    ranges: Sequence[Sequence[float]] | Floats,
+    at_once: int = AT_ONCE,
+) -> list[Pass]:
+    """Every area range with every threshold. A pass holds whole ranges if it can."""
+    settings = np.array(
+        [np.tile(thresholds, len(ranges)), *np.repeat(ranges, len(thresholds), axis=0).T]
+    )
+    step = at_once // len(thresholds) * len(thresholds) or at_once
+    return [settings[:, first : first + step].copy() for first in range(0, len(settings[0]), step)]
+
+
+def match_greedily(
+    frames: _core.Frames, sides: Sequence[Side], chosen: Pass, best_only: bool, threads: int
+) -> Found:
+    rules = _core.GreedyRules(chosen[0], chosen[1], chosen[2], best_only)
+    return _core.match_greedily(frames, sides[0], sides[1], rules, threads)
+
+
+def _greedy(
+    best_only: bool, pairing: Pairing, chosen: Pass, _: Settings, whole_pixels: bool
+) -> Found:
+    sides = pairing.sides(scored=True, whole_pixels=whole_pixels)
+    return match_greedily(pairing.frames, sides, chosen, best_only, pairing.threads)
+
+
+def _exact(pairing: Pairing, chosen: Pass, settings: Settings, whole_pixels: bool) -> Found:
+    min_iou, smallest, largest = chosen[:, 0].tolist()
+
+    def ignored(boxes: Boxes) -> dict[str, Flags]:
+        size = boxes._sizes()
+        if whole_pixels and boxes.area is None:
+            size = ((boxes.boxes[:, 2:].astype(np.float64) + 1) - boxes.boxes[:, :2]).prod(axis=1)
+        return {"ignore": (size < smallest) | (size > largest) | boxes._or_default("ignore")}
+
+    if np.isfinite([smallest, largest]).any():
+        pairing = pairing.with_columns(*pairing.each(ignored))
+    steps = find_steps(pairing, replace(settings, min_iou=min_iou), whole_pixels=whole_pixels)
+    return steps, (~flagged(pairing.annotations)).astype(np.uint64)
+
+
+class Matcher(NamedTuple):
+    """Matches one pass. `reference/protocols.py` has a twin of each, under the same name.
 
     Attributes:
-        prediction_class: A place among the classes, or -1 for a prediction that is not judged.
-        rank: Each prediction's place in its frame, which caps go by; None without caps.
-        judged: N × 2. Under "exact" matching, the change in TP and in FP; otherwise a bit a
-            setting, for being a true and for being a false positive.
-        counted: For each annotation, a bit a setting for being a miss if it is not found.
+        is_exact: It applies `rule` afresh at each distinct score. Its passes have one setting, and
+            it gives each prediction's step on the curve in place of bits.
     """
 
-    score: Reals
-    prediction_class: Positions
-    rank: Positions | None
-    judged: list[NDArray[Any]]
-    annotation_class: Positions
-    counted: list[NDArray[np.uint64]]
+    match: Callable[[Pairing, Pass, Settings, bool], Found]
+    is_exact: bool = False
 
 
-def find_flags(pairing: Pairing, protocol: Protocol, settings: Settings) -> MatchFlags:
-    score = pairing.scores("average precision")
-    if settings.backend != "native":
-        from boxeval.reference.protocols import find_flags as by_reference
-
-        return MatchFlags(score, *by_reference(pairing, protocol, settings))
-
-    annotations, predictions = pairing.sides(scored=True)
-    a_class, p_class = pairing.class_of(pairing.annotations), pairing.class_of(pairing.predictions)
-    rank = None
-    if protocol.max_predictions:
-        ranked = [
-            side._replace(label=None) if protocol.federated else side
-            for side in (annotations, predictions)
-        ]
-        rank = _core.rank_in_frames(pairing.frames, ranked[0], ranked[1], pairing.threads)
-        # Predictions claim in order of score, so the caps can wait; this only spares work.
-        if np.diff(pairing.frames.prediction_starts).max(initial=0) > 2 * protocol.caps[-1]:
-            predictions = predictions._replace(dropped=rank >= protocol.caps[-1])
-    if protocol.federated:
-        annotations, predictions = _federate(pairing, annotations, predictions, a_class, p_class)
-    if protocol.matching == "voc":
-        annotations, predictions = (
-            side._replace(whole_pixels=True) for side in (annotations, predictions)
-        )
-
-    passes = [
-        _exact_pass(pairing, settings, *chosen[0])
-        if protocol.matching == "exact"
-        else _core.match_greedily(
-            pairing.frames,
-            annotations,
-            predictions,
-            greedy_rules(chosen, protocol.matching == "voc"),
-            pairing.threads,
-        )
-        for chosen in protocol.passes()
-    ]
-    return MatchFlags(
-        score,
-        p_class,
-        rank,
-        [judged for judged, _ in passes],
-        a_class,
-        [counted for _, counted in passes],
-    )
-
-
-def greedy_rules(
-    settings: list[tuple[AreaRange, float]], best_only: bool = False
-) -> _core.GreedyRules:
-    columns = np.array(
-        [(min_iou, sizes.smallest, sizes.largest) for sizes, min_iou in settings], np.float64
-    ).T.copy()
-    return _core.GreedyRules(columns[0], columns[1], columns[2], best_only)
-
-
-def _exact_pass(
-    pairing: Pairing, settings: Settings, sizes: AreaRange, min_iou: float
-) -> tuple[NDArray[np.int16], NDArray[np.uint64]]:
-    def outside(boxes: Boxes) -> Flags:
-        size = boxes.sizes()
-        return (size < sizes.smallest) | (size > sizes.largest)
-
-    excused = None
-    if np.isfinite([sizes.smallest, sizes.largest]).any():
-        annotations = pairing.annotations
-        ignore = (
-            outside(annotations)
-            if annotations.ignore is None
-            else outside(annotations) | annotations.ignore
-        )
-        pairing = pairing.with_annotations(annotations.replaced(ignore=ignore))
-        excused = outside(pairing.predictions)
-    steps = find_steps(pairing, replace(settings, min_iou=min_iou), excused)
-    return steps, (~pairing.flagged()).astype(np.uint64)
-
-
-def _federate(
-    pairing: Pairing, annotations: Side, predictions: Side, a_class: Positions, p_class: Positions
-) -> tuple[Side, Side]:
-    """Applies LVIS's lists, and takes the predictions that they rule out of `p_class`."""
-    image_labels, index = pairing.annotations.origin.image_labels, pairing.frame_index
-    if image_labels is None:
-        raise missing_federation(pairing.annotations)
-
-    def keys(frames: Positions, classes: Positions) -> Integers:
-        return np.where(classes < 0, -1, frames.astype(np.int64) * len(pairing.classes) + classes)
-
-    def listed(pairs: Integers) -> Integers:
-        frames, labels = (np.ascontiguousarray(column) for column in pairs.T)
-        return keys(
-            _core.positions(frames, index.frame, 1), _core.positions(labels, pairing.classes, 1)
-        )
-
-    # The lvis package loads no box that is without area, and has no crowds.
-    has_area = pairing.annotations.sizes() > 0
-    checked = np.concatenate(
-        [keys(index.of_annotation, a_class)[has_area], listed(image_labels.negative)]
-    )
-    predicted = keys(index.of_prediction, p_class)
-    p_class[
-        (_core.positions(predicted, checked, pairing.threads) < 0)
-        | ~(pairing.predictions.sizes() > 0)
-    ] = -1
-    unsure = _core.positions(predicted, listed(image_labels.not_exhaustive), pairing.threads) >= 0
-    return annotations._replace(crowd=None, dropped=~has_area), predictions._replace(ignore=unsure)
-
-
-def missing_federation(annotations: Boxes) -> InputError:
-    return InputError(
-        f"{annotations.describe('annotations')}: the lvis protocol needs an LVIS file, with "
-        "neg_category_ids and not_exhaustive_category_ids for its images, and its own labels"
-    )
+MATCHERS = {
+    "best_free": Matcher(partial(_greedy, False)),
+    "best_only": Matcher(partial(_greedy, True)),
+    "exact": Matcher(_exact, is_exact=True),
+}

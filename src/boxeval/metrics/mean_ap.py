@@ -3,63 +3,53 @@
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Floats, Integers, read_only
+from boxeval.data.arrays import Floats, read_only
 from boxeval.data.ids import Id, Ids
-from boxeval.errors import InputError, require_choice
-from boxeval.metrics.ap import PrecisionRecallTable, score_classes
-from boxeval.metrics.base import Task
+from boxeval.errors import require, require_choice, require_known, warn
+from boxeval.metrics import ap
+from boxeval.metrics.base import Metric
 from boxeval.metrics.curves import Curve, find_class
-from boxeval.metrics.display import Displayed
-from boxeval.metrics.matchers import MatchFlags, find_flags
-from boxeval.metrics.protocols.base import Protocol, make_protocol
-from boxeval.metrics.protocols.summary import compute_stat, list_stats, places_of
-from boxeval.metrics.settings import Backend, Settings, thread_count
-from boxeval.metrics.tables import Columns, json_number, key_columns, to_records, to_table
+from boxeval.metrics.interpolation import COCO_RECALLS
+from boxeval.metrics.matchers import MATCHERS
+from boxeval.metrics.partial import Partial, Rows
+from boxeval.metrics.protocols import PROTOCOLS
+from boxeval.metrics.protocols.base import OVERRIDES, Protocol, with_overrides
+from boxeval.metrics.protocols.coco import COCO, USUAL_CAP, cap_warning
+from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.summary import PrecisionRecallTable, in_coco_order, indices_of
+from boxeval.pairing.checks import PairStatistics, not_pixels
 from boxeval.pairing.inputs import BoxesLike
-from boxeval.pairing.pairs import Pairing
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from boxeval.regions import Region
-
-
-@dataclass(frozen=True, eq=False)
-class Classes:
-    """The classes of a result: their label values in rising order, and what is known of them."""
-
-    values: Integers
-    ids: Ids | None
-    frequency: Mapping[int, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, pairing: Pairing) -> Classes:
-        ids, image_labels = pairing.annotations.label_ids, pairing.annotations.origin.image_labels
-        frequency = {}
-        if image_labels is not None and ids is not None and ids.known is not None:
-            frequency = dict(zip(ids.known.tolist(), image_labels.frequency, strict=True))
-        named = pairing.class_ids
-        return cls(pairing.classes, None if named is None else named.take(slice(0)), frequency)
+from boxeval.pairing.pairs import Pairing, Unit
+from boxeval.pairing.preparation import without_filtered
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MeanAveragePrecision(Displayed):
-    """mAP with its parts.
+class MeanAveragePrecision(Result):
+    """What `mean_average_precision` returns.
 
     Attributes:
         map: The mean AP of the classes that have annotations; NaN if none has.
         weighted_map: The same, with classes weighted by their annotations.
-        stats: The protocol's summary figures, in the order of `stat_names`; -1 where undefined.
+        stats: The protocol's summary figures; -1 where one is undefined.
+        stat_names: Their names.
         cut: How many predictions the cap left out.
+        protocol: The protocol, with any overrides.
+        settings: The other keywords that can change the result.
+
+    Example:
+        >>> from boxeval import Boxes
+        >>> box = [[0, 0, 20, 20]]
+        >>> result = mean_average_precision(Boxes(box), Boxes(box, score=[0.9]))
+        >>> result.summary["AR100"], result.summary["APl"]
+        (1.0, -1.0)
     """
 
     map: float
@@ -69,56 +59,9 @@ class MeanAveragePrecision(Displayed):
     cut: int
     protocol: Protocol
     settings: Settings
-    classes: Classes
-    scores: PrecisionRecallTable
-
-    @classmethod
-    def of(
-        cls,
-        verdicts: MatchFlags,
-        classes: Classes,
-        protocol: Protocol,
-        settings: Settings,
-        frames: _core.Frames | None,
-        threads: int,
-    ) -> MeanAveragePrecision:
-        if settings.backend == "native":
-            scores = score_classes(
-                verdicts, protocol, settings, len(classes.values), frames, threads
-            )
-        else:
-            from boxeval.reference.precision import score_classes as by_reference
-
-            scores = by_reference(verdicts, protocol, settings, len(classes.values), frames)
-        frequency = [
-            classes.frequency.get(value) for value in classes.values[scores.scored].tolist()
-        ]
-        stats = list_stats(protocol)
-        values = np.array([compute_stat(stat, scores, protocol, frequency) for stat in stats])
-        weights = scores.annotations[:, 0, 0]
-        mean = weighted = math.nan
-        if weights.any():
-            by_class = scores.precision[protocol.main_cap][:, 0].mean(axis=(1, 2))
-            mean, weighted = (
-                float(values[0]),
-                float(np.average(by_class[weights > 0], weights=weights[weights > 0])),
-            )
-
-        cut = (
-            0
-            if verdicts.rank is None
-            else int(np.count_nonzero(verdicts.rank >= protocol.main_cap))
-        )
-        if cut and protocol.name == "coco" and protocol.main_cap == 100:
-            warnings.warn(
-                f"COCO's cap of 100 predictions for each image and class cut {cut} of them; "
-                "max_predictions raises or lifts it",
-                stacklevel=3,
-            )
-        names = tuple(stat.name for stat in stats)
-        return cls(
-            mean, weighted, read_only(values), names, cut, protocol, settings, classes, scores
-        )
+    _classes: Ids
+    _flags: ap.MatchFlags
+    _table: PrecisionRecallTable
 
     @property
     def summary(self) -> dict[str, float]:
@@ -126,66 +69,74 @@ class MeanAveragePrecision(Displayed):
         return dict(zip(self.stat_names, self.stats.tolist(), strict=True))
 
     @cached_property
-    def per_class(self) -> pa.Table:
-        """A class without annotations has NaN for its AP and recall."""
+    def per_class(self) -> Table:
+        """Each class's AP and recall. They are NaN for a class without annotations."""
         return to_table(self._per_class())
 
     def curve(
         self, label: Id | None = None, *, min_iou: float | None = None, area: str = "all"
     ) -> Curve:
-        """One class's curve, by id or name, at one threshold (the first, unless given).
+        """Finds the curve behind one class's AP.
 
-        Under the plain protocol, None pools the classes.
+        Args:
+            label: The class, by id or by name. Under the plain protocol, None pools the classes.
+            min_iou: One of the protocol's thresholds. The default is the first.
+            area: The name of one of its area ranges.
+
+        Returns:
+            The curve, under the cap that `map` uses.
+
+        Example:
+            >>> from boxeval import Boxes
+            >>> box = [[0, 0, 20, 20]]
+            >>> result = mean_average_precision(Boxes(box), Boxes(box, score=[0.9]))
+            >>> result.curve(min_iou=0.75).score.tolist()
+            [0.9]
         """
-        protocol, classes, curves = self.protocol, self.classes, self.scores.curves
-        place = 0
-        if label is None and protocol.matching == "exact" and len(classes.values) != 1:
-            curves = curves.pooled()
-        elif label is not None or len(classes.values) != 1:
-            place = find_class(label, classes.ids, classes.values)
-        ranges = [sizes.name for sizes in protocol.area_ranges]
-        require_choice("area", area, ranges)
-        thresholds = [0] if min_iou is None else places_of(min_iou, protocol)
-        if not thresholds:
-            raise InputError(f"min_iou: got {min_iou!r}, expected one of {protocol.min_iou}")
-        setting = ranges.index(area) * len(protocol.min_iou) + thresholds[0]
-        return replace(curves.of_setting(setting, protocol.main_cap)(place), label=label)
+        table, is_exact = self._table, MATCHERS[self.protocol.matcher].is_exact
+        require_choice("area", area, table.areas)
+        thresholds = [0] if min_iou is None else indices_of(min_iou, table.thresholds)
+        require(thresholds, "min_iou", min_iou, f"one of {table.thresholds}")
+        setting = table.areas.index(area) * len(table.thresholds) + thresholds[0]
+        chosen = (
+            setting,
+            self.protocol._stats[0].cap,
+            replace(self.settings, min_iou=table.thresholds[thresholds[0]]),
+        )
+        if label is None and is_exact:
+            return self._flags.exact_curves(*chosen).pooled
+        k = (
+            0
+            if label is None and len(self._classes.codes) == 1
+            else find_class(label, self._classes)
+        )
+        curve = (
+            self._flags.exact_curves(*chosen).by_class[k]
+            if is_exact
+            else self._flags.curve(k, *chosen)
+        )
+        return replace(curve, label=label)
 
     def _per_class(self) -> Columns:
-        scores, protocol, count = self.scores, self.protocol, len(self.classes.values)
-        counted = scores.annotations[:, 0, 0] > 0
-
-        def by_class(values: Floats) -> Floats:
-            column = np.full(count, np.nan)
-            column[scores.scored[counted]] = values[counted].mean(axis=(1, 2))
-            return column
-
-        precision = scores.precision[protocol.main_cap][:, 0]
-        recall = scores.tp[protocol.main_cap][:, 0] / np.maximum(scores.annotations[:, 0], 1)
-        predicted = scores.curves.verdicts.prediction_class
-        columns = key_columns("label", self.classes.ids, self.classes.values) | {
-            "annotations": scores.curves.annotations[:, 0].copy(),
-            "predictions": np.bincount(predicted + 1, minlength=count + 1)[1:],
-            "ap": by_class(precision),
-        }
+        flags, table, main = self._flags, self._table, self.protocol._stats[0]
+        annotations, annotated = flags.annotations[0][:, 0].copy(), ap.annotated_classes([flags])
+        stats = {"ap": main}
         for name, min_iou in (("ap50", 0.5), ("ap75", 0.75)):
-            if len(protocol.min_iou) > 1 and (places := places_of(min_iou, protocol)):
-                columns[name] = by_class(precision[:, places])
-        return columns | {"recall": by_class(recall[..., None])}
+            if len(table.thresholds) > 1 and indices_of(min_iou, table.thresholds):
+                stats[name] = main._replace(min_iou=min_iou)
+        predictions = np.bincount(flags.class_of + 1, minlength=len(annotations) + 1)[1:]
+        columns = {"annotations": annotations, "predictions": predictions}
+        for name, stat in (stats | {"recall": main._replace(is_recall=True)}).items():
+            columns[name] = np.full(len(annotations), np.nan)
+            columns[name][annotated] = table.by_class(stat)
+        return key_columns({"label": self._classes}) | columns
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "map": json_number(self.map),
-            "weighted_map": json_number(self.weighted_map),
-            "stats": self.stats.tolist(),
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        del public["stat_names"]
+        settings = {k: v for k, v in vars(self.settings).items() if k not in OVERRIDES}
+        return public | {
             "summary": self.summary,
-            "cut": self.cut,
-            "protocol": self.protocol.to_dict(),
-            "settings": {
-                name: value
-                for name, value in self.settings.to_dict().items()
-                if name not in ("rule", "min_iou")
-            },
+            "settings": settings,
             "per_class": to_records(self._per_class()),
         }
 
@@ -194,26 +145,170 @@ class MeanAveragePrecision(Displayed):
         return f"MeanAveragePrecision(map={self.map:.4f}{stats}, protocol={self.protocol.name!r})"
 
 
+class MeanAp(Metric[MeanAveragePrecision]):
+    """The metric behind `mean_average_precision` and `MapEvaluator`."""
+
+    def __init__(self, protocol: str | Protocol, **settings: Any) -> None:
+        if not isinstance(protocol, Protocol):
+            require_choice("protocol", protocol, PROTOCOLS)
+            protocol = PROTOCOLS[protocol]
+        require_known(settings, (*OVERRIDES, *Settings.__match_args__, "threads", "check"))
+        overrides = {name: settings.pop(name) for name in OVERRIDES if name in settings}
+        self.protocol = protocol = with_overrides(protocol, overrides)
+        super().__init__(rule=protocol.rule, min_iou=protocol.min_iou[0], **settings)
+        self.counts_pixels = bool(protocol.pixel_offset or protocol.area_ranges[1:])
+        self.frames_by_name = protocol.ties == "frame_name"
+
+    def validate(self, statistics: PairStatistics) -> None:
+        super().validate(statistics)
+        if statistics.look_normalized and self.protocol.pixel_offset:
+            raise not_pixels(f"{self.protocol.name} adds a pixel to every width and height")
+        # AP itself does not depend on the unit, and pycocotools gives these same figures.
+        if statistics.look_normalized and self.protocol.area_ranges[1:2] == COCO.area_ranges[1:2]:
+            warn("the boxes look normalised, so all count as small; scale them or set area_ranges")
+
+    def prepare(self, pairing: Pairing) -> Pairing:
+        """The user's filters come before the caps. What a protocol filters still uses them up."""
+        pairing = without_filtered(super().prepare(pairing))
+        return self.protocol.preparation(pairing) if self.protocol.preparation else pairing
+
+    def measure(self, pairing: Pairing, unit: Unit) -> Partial:
+        protocol, reference = self.protocol, self._reference()
+        annotations = {"class": pairing.class_of.annotations}
+        predictions = {
+            "score": pairing.scores("average precision"),
+            "class": pairing.kept_classes(),
+        }
+        if protocol.max_predictions:
+            predictions["rank"] = rank = self._ranks(pairing)
+            # Predictions match in order of score, so the caps can wait. This only saves work.
+            if (
+                not reference
+                and pairing.frame_rows.predictions[0].max(initial=0) > 2 * protocol._caps[-1]
+            ):
+                filtered = (rank >= protocol._caps[-1]) | (predictions["class"] < 0)
+                pairing = pairing.with_columns({}, {"filtered": filtered})
+        match = (
+            reference.matcher(protocol.matcher) if reference else MATCHERS[protocol.matcher].match
+        )
+        for number, chosen in enumerate(protocol._passes):
+            found = match(pairing, chosen, self.settings, bool(protocol.pixel_offset))
+            predictions[f"flags {number}"], annotations[f"counted {number}"] = found
+        rows = pairing.frame_rows
+        tables = {
+            "annotations": Rows(annotations, *rows[0]),
+            "predictions": Rows(predictions, *rows[1]),
+        }
+        return Partial.of(pairing, pairing.frame_keys, **tables)
+
+    def _reference(self) -> Any:
+        """The module that stands in for the core, if one is asked for."""
+        if self.settings.backend == "native":
+            return None
+        from boxeval.reference import datasets
+
+        return datasets
+
+    def _ranks(self, pairing: Pairing) -> Any:
+        by_class = self.protocol.cap_per == "class"
+        if reference := self._reference():
+            return reference.ranks(pairing, by_class)
+        a, p = (
+            side._replace(label=side.label if by_class else None, filtered=None)
+            for side in pairing.sides(scored=True)
+        )
+        return _core.rank_in_frames(pairing.frames, a, p, pairing.threads)
+
+    def finish(self, partial: Partial) -> MeanAveragePrecision:
+        protocol, stats, classes = self.protocol, self.protocol._stats, partial.classes
+        a, (p, _, tie_order) = partial.tables["annotations"].columns, partial.tables["predictions"]
+        passes = range(len(protocol._passes))
+        counted = [a[f"counted {number}"] for number in passes]
+        totals = (self._reference() or ap).count_annotations(
+            counted, a["class"], len(classes.codes), protocol._passes
+        )
+        bits = [p[f"flags {number}"] for number in passes]
+        flags = ap.MatchFlags(
+            p["score"], p["class"], p.get("rank"), bits, totals, tie_order, self.threads
+        )
+        table, annotated = self._table(flags), ap.annotated_classes([flags])
+
+        def mean(stat: Any) -> float:
+            if stat.frequency is None:
+                return table.mean(stat)
+            return table.mean(
+                stat, [g == stat.frequency for g in classes.take(annotated).detail("frequency")]
+            )
+
+        values, weights = np.array(list(map(mean, stats))), totals[0][annotated, 0]
+        mean_ap = weighted = math.nan
+        if (counted := weights > 0).any():
+            mean_ap = values.item(0)
+            weighted = np.average(
+                table.by_class(stats[0])[counted], weights=weights[counted]
+            ).item()
+        cut = 0 if flags.rank is None else int(np.count_nonzero(flags.rank >= stats[0].cap))
+        if cut and (protocol.name, stats[0].cap) == (COCO.name, USUAL_CAP):
+            warn(cap_warning(cut, "max_predictions raises or lifts it"))
+        names = tuple(stat.name for stat in stats)
+        return MeanAveragePrecision(
+            mean_ap,
+            weighted,
+            read_only(values),
+            names,
+            cut,
+            protocol,
+            self.settings,
+            classes,
+            flags,
+            table,
+        )
+
+    def _table(self, flags: ap.MatchFlags) -> PrecisionRecallTable:
+        protocol, is_exact = self.protocol, MATCHERS[self.protocol.matcher].is_exact
+        caps = sorted(set(protocol._caps))
+        sampled = sorted({stat.cap for stat in protocol._stats if not stat.is_recall})
+        if reference := self._reference():
+            found = reference.precision_and_recall(flags, caps, sampled, protocol.method, is_exact)
+        elif protocol.method == "101_point" and not is_exact:
+            found = ap.sample_precision([flags], caps, sampled, COCO_RECALLS)
+        else:
+            found = ap.integrate_curves(
+                flags, caps, sampled, protocol.method, is_exact, self.settings
+            )
+        areas = [each.name for each in protocol.area_ranges]
+        recall, precision = (
+            in_coco_order(each, len(areas), len(protocol.min_iou)) for each in found[:2]
+        )
+        return PrecisionRecallTable(recall, precision, protocol.min_iou, areas, caps, sampled)
+
+    def __str__(self) -> str:
+        return f"{self.protocol}, {self.settings}"
+
+
 def mean_average_precision(
     annotations: BoxesLike,
     predictions: BoxesLike,
     *,
     protocol: str | Protocol = "coco",
-    min_score: float | None = None,
-    region: Region | None = None,
-    class_agnostic: bool = False,
-    threads: int | None = None,
-    backend: Backend = "native",
-    check: bool = True,
-    **overrides: Any,
+    **settings: Any,
 ) -> MeanAveragePrecision:
-    """Average precision by class, and its mean.
+    """Finds each class's average precision, and their mean.
 
     Args:
-        protocol: "coco", "lvis", "voc07", "voc12" or "plain".
-        **overrides: `min_iou`, one value or several; `max_predictions`, one cap, several or None;
-            `area_ranges`, a dict of (smallest, largest); `method`; and for "plain", `rule`.
-            The other keywords are as for `evaluate`.
+        annotations, predictions: As for `evaluate`. The predictions need scores.
+        protocol: "coco", "lvis", "voc07", "voc12", "plain", or a `Protocol`.
+        **settings: `min_score`, `region`, `class_agnostic`, `threads`, `backend` and `check`, as
+            for `evaluate`. These override the protocol:
+
+            - `min_iou`: One threshold or several.
+            - `max_predictions`: One cap, which replaces the largest; several; or None.
+            - `area_ranges`: {name: (smallest, largest)}, or None.
+            - `method`: As for `average_precision`.
+            - `rule`: As for `match`, under "plain" only.
+
+    Returns:
+        mAP, the protocol's summary figures, a table by class, and the curves.
 
     Example:
         >>> from boxeval import Boxes
@@ -222,15 +317,4 @@ def mean_average_precision(
         >>> mean_average_precision(annotations, predictions, protocol="voc12").map
         0.5
     """
-    chosen = make_protocol(protocol, overrides)
-    settings = Settings(chosen.rule, chosen.min_iou[0], min_score, region, class_agnostic, backend)
-    task = Task(settings, chosen, thread_count(threads), check)
-    return mean_ap_of(task.checked_pairing(annotations, predictions), chosen, settings)
-
-
-def mean_ap_of(pairing: Pairing, protocol: Protocol, settings: Settings) -> MeanAveragePrecision:
-    classes = Classes.of(pairing := pairing.filtered(settings))
-    verdicts = find_flags(pairing, protocol, settings)
-    return MeanAveragePrecision.of(
-        verdicts, classes, protocol, settings, pairing.frames, pairing.threads
-    )
+    return MeanAp(protocol, **settings)(annotations, predictions)

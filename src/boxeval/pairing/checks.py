@@ -1,85 +1,104 @@
 """Refuses annotations and predictions that cannot be meant for each other.
 
-The evidence of several batches adds up, so that a stream is judged as a whole.
+The statistics of several batches add up, so that a stream is validated as a whole.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Integers
+from boxeval.data.arrays import Array, Integers
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Id, Ids
+from boxeval.data.schema import ROLES
 from boxeval.data.units import LARGEST_NORMALIZED, SIZES_REMEDY
-from boxeval.errors import InputError
+from boxeval.errors import InputError, preview
 from boxeval.pairing.pairs import Pairing
 
 _OVERRIDE = "If the input is right as it is, set check=False."
-_UNITS_REMEDY = f"scale them, or for files set normalized=True and {SIZES_REMEDY}. {_OVERRIDE}"
+_UNITS_REMEDY = f"scale them, or for files set normalized=True and {SIZES_REMEDY}"
+_FACTS = ("base_is_open", "class_base_is_open", "classes_count_from_zero")
 
 
-@dataclass(frozen=True)
-class SideStatistics:
-    """What one side's boxes add up to."""
+class SideStatistics(NamedTuple):
+    """What one side's boxes add up to.
+
+    Attributes:
+        facts: What holds for any batch: "fractional" coordinates, "units_stated", "scored",
+            "real_scores", and the facts of the metadata that `_FACTS` names.
+    """
 
     boxes: int = 0
     pixel_like: int = 0
     extent: float = 0.0
-    fractional: bool = False
-    units_stated: bool = False
-    scored: bool = False
-    has_real_scores: bool = False
-    base_is_open: bool = False
-    first_frame: Id | None = None
-    labels: frozenset[Id] = frozenset()
+    facts: frozenset[str] = frozenset()
+    labels: frozenset[Any] = frozenset()
     sequences: frozenset[Id] = frozenset()
+    first_frame: Id | None = None
 
-    def __add__(self, other: SideStatistics) -> SideStatistics:
+    @classmethod
+    def of_boxes(cls, coordinates: Array, extent: float, pixel_like: int) -> SideStatistics:
+        facts = ["fractional"] if extent <= LARGEST_NORMALIZED and (coordinates % 1).any() else ()
+        return cls(len(coordinates), pixel_like, extent, frozenset(facts))
+
+    def plus(self, other: SideStatistics) -> SideStatistics:
         firsts = [frame for frame in (self.first_frame, other.first_frame) if frame is not None]
         return SideStatistics(
             self.boxes + other.boxes,
             self.pixel_like + other.pixel_like,
             max(self.extent, other.extent),
-            self.fractional or other.fractional,
-            self.units_stated or other.units_stated,
-            self.scored or other.scored,
-            self.has_real_scores or other.has_real_scores,
-            self.base_is_open or other.base_is_open,
-            min(firsts, key=_sort_key, default=None),
+            self.facts | other.facts,
             self.labels | other.labels,
             self.sequences | other.sequences,
+            min(firsts, key=lambda frame: (isinstance(frame, str), frame), default=None),
         )
 
     @property
     def looks_normalized(self) -> bool:
-        return self.extent <= LARGEST_NORMALIZED and self.fractional and not self.units_stated
+        is_small = self.extent <= LARGEST_NORMALIZED
+        return is_small and "fractional" in self.facts and "units_stated" not in self.facts
+
+    def is_normalized_against(self, other: SideStatistics) -> bool:
+        return self.looks_normalized and 0 < other.boxes <= 2 * other.pixel_like
 
 
-@dataclass(frozen=True)
-class PairStatistics:
+class PairStatistics(NamedTuple):
+    """What both sides add up to.
+
+    Attributes:
+        frames_meet: A frame has boxes on both sides, or one side lists a frame of the other.
+        labels_meet: The annotations have or list a predicted label.
+        unmet_frames: The ids of up to two frames in which both sides have boxes but no label
+            meets. A frame without an id has None, and differs from every other.
+    """
+
     annotations: SideStatistics = SideStatistics()
     predictions: SideStatistics = SideStatistics()
-    shared_frames: int = 0
     frames_meet: bool = False
-    labels_listed: bool = False
-    one_sided: dict[str, tuple[str, frozenset[Id]]] = field(default_factory=dict)
+    labels_meet: bool = False
+    unmet_frames: tuple[Any, ...] = ()
+    one_sided: Mapping[str, tuple[str, frozenset[Id]]] = {}
 
-    def __add__(self, other: PairStatistics) -> PairStatistics:
+    @property
+    def look_normalized(self) -> bool:
+        return self.annotations.looks_normalized or self.predictions.looks_normalized
+
+    def plus(self, other: PairStatistics) -> PairStatistics:
         one_sided = dict(self.one_sided)
-        for what, (side, ids) in other.one_sided.items():
-            one_sided[what] = (side, ids | one_sided.get(what, (side, ids))[1])
+        for column, (side, ids) in other.one_sided.items():
+            one_sided[column] = (side, ids | one_sided.get(column, (side, ids))[1])
+        new = [key for key in other.unmet_frames if key is None or key not in self.unmet_frames]
         return PairStatistics(
-            self.annotations + other.annotations,
-            self.predictions + other.predictions,
-            self.shared_frames + other.shared_frames,
+            self.annotations.plus(other.annotations),
+            self.predictions.plus(other.predictions),
             self.frames_meet or other.frames_meet,
-            self.labels_listed or other.labels_listed,
+            self.labels_meet or other.labels_meet,
+            (*self.unmet_frames, *new)[:2],
             one_sided,
         )
 
@@ -89,177 +108,82 @@ def pair_statistics(pairing: Pairing, *, check: bool) -> PairStatistics:
     if not check:
         return PairStatistics(one_sided=pairing.one_sided)
     a, p, frames = pairing.annotations, pairing.predictions, pairing.frames
-    a_frames, p_frames = (
-        np.diff(starts) > 0 if frames.shared < len(frames) else slice(None)
+    in_a, in_p = (
+        starts[1:] > starts[:-1] if frames.shared < len(frames) else slice(None)
         for starts in (frames.annotation_starts, frames.prediction_starts)
     )
+    a_labels, p_labels = pairing.labels_used
     _require_positions_to_fit(a, p)
-    _require_listed("image", a, a.frame_ids, frames.frame[p_frames])
-    _require_listed("class", a, a.label_ids, pairing.labels_used[1])
-    _require_class_base(a, p)
-    return PairStatistics(
-        _census(a, frames, a_frames, pairing.labels_used[0]),
-        _census(p, frames, p_frames, pairing.labels_used[1]),
-        frames.shared,
-        frames.shared > 0
-        or _lists_any(a.frame_ids, frames.frame[p_frames])
-        or _lists_any(p.frame_ids, frames.frame[a_frames]),
-        _lists_any(a.label_ids, pairing.labels_used[1]),
-        pairing.one_sided,
+    _require_listed("image", a, a._ids("frame"), frames.frame[in_p])
+    _require_listed("class", a, a._ids("label"), p_labels)
+    _require_class_zero(a, p)
+    sides = _side_statistics(a, frames, in_a, a_labels), _side_statistics(p, frames, in_p, p_labels)
+    labels_meet = not sides[0].labels.isdisjoint(sides[1].labels) or _lists_any(
+        a, "label", p_labels
     )
+    frames_meet = (
+        frames.shared > 0
+        or _lists_any(a, "frame", frames.frame[in_p])
+        or _lists_any(p, "frame", frames.frame[in_a])
+    )
+    unmet = () if labels_meet or not sides[0].labels else _two_shared_frames(pairing)
+    return PairStatistics(*sides, frames_meet, labels_meet, unmet, pairing.one_sided)
 
 
-def validate(evidence: PairStatistics) -> None:
+def validate(statistics: PairStatistics) -> None:
     """Raises for the likeliest cause, if the sides of a whole data set do not fit."""
-    for what, (side, ids) in evidence.one_sided.items():
+    for column, (side, ids) in statistics.one_sided.items():
         if len(ids) > 1:
             remedy = (
                 "set class_agnostic=True or label both"
-                if what == "label"
-                else f"give both their `{what}`"
+                if column == "label"
+                else f"give both their `{column}`"
             )
-            raise InputError(
-                f"only the {side} have a {what} column, and it holds {_some(ids)}; {remedy}"
-            )
-    a, p = evidence.annotations, evidence.predictions
+            problem = f"only the {side} have a {column} column, and it holds {preview(ids)}"
+            raise InputError(f"{problem}; {remedy}")
+    a, p = statistics.annotations, statistics.predictions
     if not (a.boxes and p.boxes):
         return
-    if a.has_real_scores and not p.scored:
-        raise InputError(
+    if "real_scores" in a.facts and "scored" not in p.facts:
+        raise _unfit(
             "the annotations have scores and the predictions have none, so the arguments are "
-            f"probably swapped: annotations come first. {_OVERRIDE}"
+            "probably swapped: annotations come first"
         )
     if a.sequences and a.sequences.isdisjoint(p.sequences):
-        raise InputError(
-            f"no sequence in common: annotations have {_some(a.sequences)} and predictions have "
-            f"{_some(p.sequences)}; name the files or sequences alike. {_OVERRIDE}"
+        raise _unfit(
+            f"no sequence in common: annotations have {preview(a.sequences)} and predictions have "
+            f"{preview(p.sequences)}; name the files or sequences alike"
         )
-    if a.base_is_open and p.base_is_open and {a.first_frame, p.first_frame} == {0, 1}:
+    if "base_is_open" in a.facts & p.facts and {a.first_frame, p.first_frame} == {0, 1}:
         offset = 1 if p.first_frame == 0 else -1
         raise InputError(
             f"annotations count frames from {a.first_frame} and predictions from {p.first_frame}; "
             f"read the predictions with frame_offset={offset} (--frame-offset {offset}) to line "
             "them up, or with frame_offset=0 if they do already"
         )
-    if not evidence.frames_meet:
-        raise InputError(
+    if "classes_count_from_zero" in a.facts and "class_base_is_open" in p.facts:
+        require_class_base("predictions", p.labels)
+    if not statistics.frames_meet:
+        raise _unfit(
             f"no frame in common: annotations start at {a.first_frame!r} and predictions at "
-            f"{p.first_frame!r}; check the ids or image names, or shift with frame_offset. "
-            f"{_OVERRIDE}"
+            f"{p.first_frame!r}; check the ids or image names, or shift with frame_offset"
         )
     # In a single frame, every label may simply be wrong.
-    if (
-        a.labels
-        and a.labels.isdisjoint(p.labels)
-        and evidence.shared_frames > 1
-        and not evidence.labels_listed
-    ):
-        raise InputError(
-            f"no label in common: annotations have {_some(a.labels)} and predictions have "
-            f"{_some(p.labels)}; map them with relabel or names, or set class_agnostic=True. "
-            f"{_OVERRIDE}"
+    if statistics.unmet_frames[1:] and not statistics.labels_meet and a.labels.isdisjoint(p.labels):
+        raise _unfit(
+            f"no label in common: annotations have {preview(a.labels)} and predictions have "
+            f"{preview(p.labels)}; map them with relabel or names, or set class_agnostic=True"
         )
     for name, small, large in (("annotations", a, p), ("predictions", p, a)):
-        if small.looks_normalized and 2 * large.pixel_like >= large.boxes:
-            raise InputError(
+        if small.is_normalized_against(large):
+            raise _unfit(
                 f"the {name} look normalised (no coordinate is above {small.extent:g}) and the "
                 f"other side is in pixels; {_UNITS_REMEDY}"
             )
 
 
 def not_pixels(reason: str) -> InputError:
-    return InputError(f"the boxes look normalised, but {reason}; {_UNITS_REMEDY}")
-
-
-def likely_offset(predicted: Iterable[Any], listed: Iterable[Any]) -> int | None:
-    """The shift by one, if any, that brings all predicted classes into the list."""
-    labels, known = list(predicted), set(listed)
-    if not all(isinstance(label, Integral) for label in labels):
-        return None
-    return next(
-        (step for step in (1, -1) if known.issuperset(int(label) + step for label in labels)), None
-    )
-
-
-def _census(
-    boxes: Boxes, frames: _core.Frames, present: np.ndarray | slice, labels: Integers
-) -> SideStatistics:
-    def ids_of(ids: Ids | None, values: Integers) -> frozenset[Id]:
-        return frozenset(() if ids is None else ids.decode(values).tolist())
-
-    extent, score = boxes.survey.extent, boxes.score
-    numbers = frames.frame[present]
-    sequences = frames.sequence[present] if len(frames.sequence) else frames.sequence
-    first = None
-    if boxes.frame_ids is not None and len(numbers):
-        first = boxes.frame_ids.id_of(numbers.min() if len(sequences) else numbers[0])
-    return SideStatistics(
-        len(boxes),
-        boxes.survey.pixel_like,
-        extent,
-        extent <= LARGEST_NORMALIZED and bool((boxes.coordinates % 1).any()),
-        boxes.origin.normalized is False and boxes.origin.path is None,
-        (score is not None and len(score) > 0) or boxes.origin.score_is_flag,
-        # A column of ones is a way to save annotations, not a sign of a detector.
-        score is not None
-        and not boxes.origin.score_is_flag
-        and len(score) > 0
-        and bool(score[0] != 1 or (score != 1).any()),
-        boxes.origin.base_is_open,
-        first,
-        ids_of(boxes.label_ids, labels),
-        ids_of(boxes.sequence_ids, _core.unique(sequences, 0) if len(sequences) else sequences),
-    )
-
-
-def _lists_any(ids: Ids | None, values: Integers) -> bool:
-    return (
-        ids is not None
-        and ids.known is not None
-        and bool((_core.positions(values, ids.known, 0) >= 0).any())
-    )
-
-
-def _require_positions_to_fit(annotations: Boxes, predictions: Boxes) -> None:
-    """Frames that are numbered by their place in a list must not meet real ids by accident."""
-    sides = annotations, predictions
-    lengths = [listed_frames(boxes) for boxes in sides]
-    if not any(lengths):
-        return
-    if all(lengths) and lengths[0] != lengths[1]:
-        raise unequal_lengths(*lengths)
-    for name, length, other in zip(
-        ("annotations", "predictions"), lengths, sides[::-1], strict=True
-    ):
-        ids = other.frame_ids
-        if all(lengths) or not length or ids is None or not len(values := ids.unique()):
-            continue
-        if values[0] < 0 or values[-1] >= length or (other.origin.base_is_open and values[0] > 0):
-            raise InputError(
-                f"the {name} are a list without ids, whose frames count from 0 to {length - 1}, "
-                f"but the other side has frames {values[0]} to {values[-1]}; give each entry its "
-                f"image_id. {_OVERRIDE}"
-            )
-
-
-def listed_frames(boxes: Boxes) -> int:
-    """How many frames are numbered by their place in a list; 0 for any other source."""
-    ids = boxes.frame_ids
-    return (
-        len(ids.known) if boxes.origin.format == "frames" and ids and ids.known is not None else 0
-    )
-
-
-def _require_class_base(annotations: Boxes, predictions: Boxes) -> None:
-    ours, theirs = annotations.label_ids, predictions.label_ids
-    if not (predictions.origin.classes_count_from_zero and ours and theirs and len(predictions)):
-        return
-    by_number = theirs.texts is None and theirs.names is None
-    if by_number and ours.complete and ours.known is not None and 0 not in ours.known:
-        raise InputError(
-            f"the classes of {predictions.describe('predictions')} count from 0, but the "
-            "annotations list no class 0; give their names, or label_offset (0 if they do agree)"
-        )
+    return _unfit(f"the boxes look normalised, but {reason}; {_UNITS_REMEDY}")
 
 
 def unequal_lengths(annotations: int, predictions: int) -> InputError:
@@ -269,28 +193,113 @@ def unequal_lengths(annotations: int, predictions: int) -> InputError:
     )
 
 
-def _require_listed(what: str, annotations: Boxes, ids: Ids | None, predicted: Integers) -> None:
-    if ids is None or ids.known is None or not ids.complete:
-        return
-    unlisted = predicted[_core.positions(predicted, ids.known, 0) < 0]
-    if not len(unlisted):
-        return
-    cause = "they may be for another data set or split"
-    if what == "class":
-        cause = "map them with relabel or names"
-        if offset := likely_offset(ids.decode(predicted), ids.decode(ids.known)):
-            cause = f"they look off by one: try an offset of {offset:+d} (label_offset)"
-    got, listed = (_some(ids.decode(values).tolist()) for values in (unlisted, ids.known))
-    raise InputError(
-        f"predictions have {what} {got}, which {annotations.describe('annotations')} do not list "
-        f"(they list {listed}); {cause}. {_OVERRIDE}"
+def require_class_base(location: object, labels: Iterable[Any]) -> None:
+    """For class numbers of unknown base that meet classes numbered from 0."""
+    if min((label for label in labels if isinstance(label, int)), default=0) > 0:
+        raise InputError(
+            f"{location}: got no class 0, so the classes may count from 1, as in Ultralytics' "
+            "predictions.json, while the others count from 0. Set label_offset to -1 if so, or to 0"
+        )
+
+
+def likely_offset(predicted: Iterable[Any], listed: Iterable[Any]) -> int | None:
+    """The shift by one, if there is one, that brings all predicted classes into the list."""
+    labels, known = list(predicted), set(listed)
+    steps = (1, -1) if all(isinstance(label, Integral) for label in labels) else ()
+    return next((step for step in steps if known.issuperset(k + step for k in labels)), None)
+
+
+def frames_by_position(boxes: Boxes) -> int:
+    """How many frames are numbered by their position in a list; 0 for any other source."""
+    ids = boxes._ids("frame") if boxes._metadata.frames_are_positions else None
+    return 0 if ids is None or ids.listed is None else len(ids.listed)
+
+
+def _unfit(message: str) -> InputError:
+    return InputError(f"{message}. {_OVERRIDE}")
+
+
+def _side_statistics(
+    boxes: Boxes, frames: _core.Frames, present: Any, labels: Integers
+) -> SideStatistics:
+    def ids_of(column: str, codes: Integers) -> frozenset[Id]:
+        return frozenset(() if (ids := boxes._ids(column)) is None else ids.tolist(codes))
+
+    found = SideStatistics.of_boxes(boxes._coordinates, *boxes._statistics)
+    metadata, score = boxes._metadata, boxes.score
+    numbers, sequences, first = frames.frame[present], frames.sequence, None
+    if len(sequences):
+        sequences = _core.unique(sequences[present], 0)
+    if (ids := boxes._ids("frame")) is not None and len(numbers):
+        first = ids.id_of(numbers.min() if len(sequences) else numbers[0])
+    facts = {name for name in _FACTS if getattr(metadata, name)}
+    if metadata.normalized is False and metadata.path is None:
+        facts.add("units_stated")
+    if metadata.score_is_flag:
+        facts.add("scored")
+    elif score is not None and len(score):
+        # A column of ones is a way to save annotations, not a sign of a detector.
+        facts.update(
+            ("scored", "real_scores") if score[0] != 1 or (score != 1).any() else ("scored",)
+        )
+    used = ids_of("label", labels), ids_of("sequence", sequences)
+    return SideStatistics(*found[:3], found.facts | facts, *used, first)
+
+
+def _two_shared_frames(pairing: Pairing) -> tuple[Any, ...]:
+    (a_sizes, _), (p_sizes, _) = pairing.frame_rows
+    shared, has_ids = np.flatnonzero(np.minimum(a_sizes, p_sizes))[:2], pairing.has_frame_ids
+    return tuple(
+        [ids.at(k) for ids in pairing.frame_keys.values()] if has_ids else None for k in shared
     )
 
 
-def _sort_key(key: Id) -> tuple[bool, Id]:
-    return isinstance(key, str), key
+def _lists_any(boxes: Boxes, column: str, codes: Integers) -> bool:
+    return (ids := boxes._ids(column)) is not None and bool((ids.listing_index(codes) >= 0).any())
 
 
-def _some(ids: Collection[Id]) -> str:
-    shown = ", ".join(map(repr, sorted(ids, key=_sort_key)[:4])) or "none"
-    return shown if len(ids) <= 4 else f"{shown} and {len(ids) - 4:,} more"
+def _require_positions_to_fit(a: Boxes, p: Boxes) -> None:
+    """Frames that are numbered by their position in a list must not meet real ids by accident."""
+    lengths = frames_by_position(a), frames_by_position(p)
+    if all(lengths) and lengths[0] != lengths[1]:
+        raise unequal_lengths(*lengths)
+    for name, length, other in zip(ROLES, lengths, (p, a), strict=True):
+        ids = other._ids("frame")
+        if not length or all(lengths) or ids is None or not len(codes := ids.unique()):
+            continue
+        if codes[0] < 0 or codes[-1] >= length or (other._metadata.base_is_open and codes[0] > 0):
+            raise _unfit(
+                f"the {name} are a list without ids, whose frames count from 0 to {length - 1}, "
+                f"but the other side has frames {codes[0]} to {codes[-1]}; give each entry its "
+                "image_id"
+            )
+
+
+def _require_class_zero(a: Boxes, p: Boxes) -> None:
+    listing, predicted = a._ids("label"), p._ids("label")
+    if not (p._metadata.classes_count_from_zero and listing and predicted and len(p)):
+        return
+    by_number = not predicted.is_text and predicted.names is None
+    if by_number and listing.complete and listing.listed is not None and 0 not in listing.listed:
+        raise InputError(
+            f"the classes of {p._describe('predictions')} count from 0, but the annotations list "
+            "no class 0; give their names, or label_offset (0 if they do agree)"
+        )
+
+
+def _require_listed(noun: str, annotations: Boxes, ids: Ids | None, predicted: Integers) -> None:
+    if (
+        ids is None
+        or not ids.complete
+        or not len(unlisted := predicted[ids.listing_index(predicted) < 0])
+    ):
+        return
+    cause, listed = "they may be for another data set or split", ids.tolist(ids.listed)
+    if noun == "class":
+        cause = "map them with relabel or names"
+        if offset := likely_offset(ids.tolist(predicted), listed):
+            cause = f"they look off by one: try an offset of {offset:+d} (label_offset)"
+    raise _unfit(
+        f"predictions have {noun} {preview(ids.tolist(unlisted))}, which "
+        f"{annotations._describe('annotations')} do not list (they list {preview(listed)}); {cause}"
+    )

@@ -1,59 +1,159 @@
-"""From what users pass as annotations and predictions to `Boxes`."""
+"""Turns what users pass as annotations and predictions into `Boxes`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, TypeAlias
+from itertools import chain
+from typing import Any, TypeAlias, TypeVar
 
-from boxeval.data.arrays import BoxFormat
-from boxeval.data.boxes import Boxes
-from boxeval.data.frames import from_frames
+from boxeval import _core
+from boxeval.data.arrays import Array, BoxFormat, Indices, group_of
+from boxeval.data.boxes import Boxes, Side
+from boxeval.data.frames import EntryIds, FrameColumns, entry_ids, first_entries, from_frames
+from boxeval.data.ids import Id, Ids
+from boxeval.data.schema import ROLES
 from boxeval.errors import InputError
-from boxeval.pairing.batches import Batch
-from boxeval.pairing.checks import listed_frames, unequal_lengths
+from boxeval.pairing.checks import frames_by_position, unequal_lengths
+from boxeval.pairing.join import digests
 
-# `Boxes`, or a list with an entry a frame as `Boxes.from_frames` takes it.
+# `Boxes`, or a list with one entry per frame, as `Boxes.from_frames` takes it.
 BoxesLike: TypeAlias = Boxes | Sequence[Any]
+# The image ids and the sequences of some entries, each None if they have none.
+IdLists: TypeAlias = tuple[list[Id] | None, list[Id] | None]
+
+T = TypeVar("T", IdLists, EntryIds)
 
 
 def as_boxes(
     annotations: BoxesLike, predictions: BoxesLike, box_format: BoxFormat = "xyxy"
-) -> tuple[Boxes, Boxes]:
-    for name, side in (("annotations", annotations), ("predictions", predictions)):
+) -> list[Boxes]:
+    given = dict(zip(ROLES, (annotations, predictions), strict=True))
+    for name, side in given.items():
         if not isinstance(side, Boxes | list | tuple):
             raise InputError(
-                f"{name}: got {type(side).__name__}, expected Boxes or a list with an entry a "
+                f"{name}: got {type(side).__name__}, expected Boxes or a list with one entry per "
                 "frame; see Boxes, Boxes.from_table and read"
             )
     if not (isinstance(annotations, Boxes) or isinstance(predictions, Boxes)):
         batch = Batch(box_format)
         batch.add(annotations, predictions)
         return batch.to_boxes()
-    a = (
-        annotations
-        if isinstance(annotations, Boxes)
-        else from_frames(annotations, box_format, "annotations")
-    )
-    p = (
-        predictions
-        if isinstance(predictions, Boxes)
-        else from_frames(predictions, box_format, "predictions")
-    )
-    return _with_ids_of(p, a, swapped=False), _with_ids_of(a, p, swapped=True)
+    sides = [s if isinstance(s, Boxes) else from_frames(s, box_format, n) for n, s in given.items()]
+    a, p = (side._metadata.entry_ids for side in sides)
+    counts = [
+        len(ids[0].codes) if ids[0] else frames_by_position(side)
+        for ids, side in zip((a, p), sides, strict=True)
+    ]
+    if (a[0] is None) == (p[0] is None) or not all(counts):
+        return sides
+    borrower = 0 if a[0] is None else 1
+    frames, sequences = lend_ids(a, p, *counts)[borrower]
+    entry = sides[borrower]._columns["frame"].codes
+    lent = {"frame": frames and frames.take(entry), "sequence": sequences and sequences.take(entry)}
+    sides[borrower] = sides[borrower]._with(**lent)._with_facts(frames_are_positions=False)
+    return sides
 
 
-def _with_ids_of(other: Boxes, boxes: Boxes, *, swapped: bool) -> Boxes:
-    """A list of frames without ids takes those of the other side's list, entry by entry."""
-    entries, length = other.origin.entries, listed_frames(boxes)
-    if entries is None or entries.frames is None or boxes.frame_ids is None or not length:
+def lend_ids(a: T, p: T, a_count: int = 0, p_count: int = 0) -> tuple[T, T]:
+    """A list that lacks image ids or sequences takes the other list's, entry by entry."""
+    # An empty list means no boxes in any frame.
+    if (
+        a_count != p_count
+        and a_count
+        and p_count
+        and not (a[0] and p[0] and bool(a[1]) == bool(p[1]))
+    ):
+        raise unequal_lengths(a_count, p_count)
+    return (a[0] or p[0], a[1] or p[1]), (p[0] or a[0], p[1] or a[1])
+
+
+class Batch:
+    """Pairs of lists, collected until they are worth a call into the core.
+
+    Attributes:
+        size: The number of frames and boxes held.
+        is_untried: The last entries were many, or of a kind not met before.
+    """
+
+    def __init__(self, box_format: BoxFormat) -> None:
+        self._sides = [FrameColumns(role, box_format) for role in ROLES]
+        self._ids: list[tuple[IdLists, IdLists]] = []
+        self.size, self.is_untried = 0, False
+
+    def add(self, annotations: Any, predictions: Any) -> tuple[IdLists, IdLists]:
+        """Returns the ids of the new entries. If it raises, nothing was added."""
+        a, p = self._sides
+        a_frames, a_sequences, a_size, a_untried = a.append(annotations)
+        try:
+            p_frames, p_sequences, p_size, p_untried = p.append(predictions)
+        except BaseException:
+            a.rows.undo()
+            raise
+        a_count, p_count = len(annotations), len(predictions)
+        try:
+            ids = lend_ids((a_frames, a_sequences), (p_frames, p_sequences), a_count, p_count)
+        except InputError:
+            a.rows.undo()
+            p.rows.undo()
+            raise
+        self._ids.append(ids)
+        self.size, self.is_untried = a_size + p_size, a_untried or p_untried
+        if not (a_count and p_count):
+            (p if a_count else a).rows.pad(a_count + p_count)
+            self.is_untried = True  # Only a flush shows whether ids are now missing.
+        return ids
+
+    def undo(self) -> None:
+        """Takes back the last `add`."""
+        self._ids.pop()
+        for side in self._sides:
+            side.rows.undo()
+
+    def clear(self) -> None:
+        self._ids.clear()
+        for side in self._sides:
+            side.rows.clear()
+
+    def __bool__(self) -> bool:
+        return bool(self._ids)
+
+    def to_boxes(self) -> list[Boxes]:
+        """Drops repeated frames, keeping the first."""
+        a, p = (
+            [
+                list(chain.from_iterable(ids[side][part] or () for ids in self._ids))
+                for part in (0, 1)
+            ]
+            for side in (0, 1)
+        )
+        a_ids = entry_ids(*a)
+        both = zip(self._sides, (a_ids, a_ids if p == a else entry_ids(*p)), strict=True)
+        return [_without_repeats(side, ids) for side, ids in both]
+
+
+def _without_repeats(columns: FrameColumns, ids: EntryIds) -> Boxes:
+    boxes, sizes = columns.to_boxes(ids)
+    if ids[0] is None or (first := first_entries(ids)) is None:
         return boxes
-    lengths = length, len(entries.frames.values)
-    if lengths[0] != lengths[1]:
-        raise unequal_lengths(*(lengths[::-1] if swapped else lengths))
-    places = boxes.frame_ids.values
-    return boxes.replaced(
-        frame_ids=entries.frames.take(places),
-        sequence_ids=boxes.sequence_ids or (entries.sequences and entries.sequences.take(places)),
-        origin=replace(boxes.origin, format=None),
-    )
+    entry_of = group_of(sizes)
+    if columns.side == "annotations":
+        found = fingerprints(boxes, entry_of, len(sizes))
+        require_same_annotations(ids[0], found != found[first])
+    return boxes[first[entry_of] == entry_of]
+
+
+def fingerprints(annotations: Boxes, frame_of: Indices, frames: int) -> Array:
+    """A digest of each frame's annotations. It is the same in every process."""
+    a, labels = annotations, annotations._ids("label")
+    label = None if labels is None else digests(labels)
+    side = Side(a._coordinates, a._box_format, None, a.area, label, a.ignore, a.crowd)
+    return _core.batches.fingerprints(side, frame_of, frames)
+
+
+def require_same_annotations(frames: Ids, differs: Array) -> None:
+    if differs.any():
+        raise InputError(
+            f"frame {frames.at(differs.argmax())!r} came twice with different annotations; each "
+            "frame needs its own id (add a `sequence` if videos share frame numbers), and all of "
+            "its boxes in one batch"
+        )

@@ -1,161 +1,122 @@
-"""Brings the two sides' ids to one numbering, so that equal values mean the same thing."""
+"""Gives the two sides' ids one encoding, so that equal codes mean the same thing."""
 
 from __future__ import annotations
 
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from unicodedata import normalize
 
 import numpy as np
 
-from boxeval import _core
-from boxeval.data.arrays import Integers, to_numpy
-from boxeval.data.ids import Ids
+from boxeval.data.arrays import Integers
+from boxeval.data.ids import Ids, merge_categories
 from boxeval.errors import IdTypeError, InputError
 
-IMAGE_SUFFIXES = {
-    "jpg",
-    "jpeg",
-    "png",
-    "bmp",
-    "webp",
-    "tif",
-    "tiff",
-    "gif",
-    "avif",
-    "heic",
-    "jp2",
-    "mpo",
-    "pfm",
-    "pgm",
-    "ppm",
-}
+IMAGE_SUFFIXES = set("jpg jpeg png bmp webp tif tiff gif avif heic jp2 mpo pfm pgm ppm".split())  # noqa: SIM905
 
 
 def join(
-    what: str, annotations: Ids, predictions: Ids, *, by_name: bool = False, from_text: bool = False
+    column: str, a: Ids, p: Ids, *, by_name: bool = False, from_text: bool = False
 ) -> tuple[Ids, Ids]:
-    """Joins by name where names are on offer, else by id. String ids come out in sorted order.
+    """Joins the annotations' and the predictions' ids: by name if both have names, else by id.
+
+    String ids come out in sorted order, and each side's listing keeps its order.
 
     Args:
-        what: "frame", "sequence" or "label".
+        column: "frame", "sequence" or "label".
         by_name: Makes names the ids even where the ids would do, so that they sort by name.
         from_text: The ids' type was inferred from text, so 7 may stand for "7".
     """
-    if _needs_names(what, annotations, predictions):
-        sides = (
-            _names_as_ids(what, "annotations", annotations),
-            _names_as_ids(what, "predictions", predictions),
-        )
-        joined = _join_ids(what, *sides, from_text)
-        return joined if by_name or what != "frame" else _as_ids_of(annotations, *joined)
-    joined = annotations, predictions = _join_ids(what, annotations, predictions, from_text)
-    if not (by_name and annotations.names) or _repeated(annotations.names):
-        return joined
-    if None in annotations.names_of(predictions.unique()):
-        return joined
-    lent = replace(predictions, known=annotations.known, names=annotations.names)
-    a, p = (_names_as_ids(what, "annotations", ids) for ids in (annotations, lent))
-    return _join_texts(what, a, p)
+    if _needs_names(column, a, p):
+        named = _names_as_ids(column, "annotations", a), _names_as_ids(column, "predictions", p)
+        joined = _join_ids(column, *named, from_text)
+        return joined if by_name or column != "frame" else _as_ids_of(a, *joined)
+    a, p = _join_ids(column, a, p, from_text)
+    if (
+        not (by_name and a.names)
+        or _repeated(a.names)
+        or a.listing_index(p.unique()).min(initial=0) < 0
+    ):
+        return a, p
+    lent = replace(p, listed=a.listed, details=a.details)
+    return _join_strings(column, *(_names_as_ids(column, "annotations", ids) for ids in (a, lent)))
 
 
-def _as_ids_of(given: Ids, annotations: Ids, predictions: Ids) -> tuple[Ids, Ids]:
+def _as_ids_of(given: Ids, a: Ids, p: Ids) -> tuple[Ids, Ids]:
     """Goes back from names to the annotations' own ids, which order ties, if all names have one."""
-    if given.names is None or given.known is None or annotations.known is None:
-        return annotations, predictions
-    if _core.positions(predictions.unique(), annotations.known, 0).min(initial=0) < 0:
-        return annotations, predictions
-    table = np.zeros(len(annotations.texts or ()), np.int64)
-    table[annotations.known] = given.known
-    known = None if predictions.known is None else table[predictions.known]
-    return _join_ids("frame", given, Ids(table[predictions.values], given.texts, known), False)
+    if (
+        given.listed is None
+        or given.names is None
+        or a.listing_index(p.unique()).min(initial=0) < 0
+    ):
+        return a, p
+    table = np.zeros(len(a.categories or ()), np.int64)
+    table[a.listed] = given.listed
+    return _join_ids("frame", given, p.recoded(table, given.categories), False)
 
 
-def _join_ids(what: str, annotations: Ids, predictions: Ids, from_text: bool) -> tuple[Ids, Ids]:
-    if (annotations.texts is None) == (predictions.texts is None):
-        return (
-            (annotations, predictions)
-            if annotations.texts is None
-            else _join_texts(what, annotations, predictions)
-        )
+def _join_ids(column: str, a: Ids, p: Ids, from_text: bool) -> tuple[Ids, Ids]:
     # An empty column has no type of its own.
-    if not len(predictions.values):
-        return _join_ids(
-            what,
-            annotations,
-            Ids(predictions.values, None if annotations.texts is None else []),
-            False,
-        )
-    if not len(annotations.unique()):
-        return _join_ids(
-            what,
-            Ids(annotations.values, None if predictions.texts is None else []),
-            predictions,
-            False,
-        )
+    if a.is_text != p.is_text and not len(p.codes):
+        p = Ids(p.codes, [] if a.is_text else None)
+    elif a.is_text != p.is_text and not len(a.unique()):
+        a = Ids(a.codes, [] if p.is_text else None)
+    if a.is_text == p.is_text:
+        return _join_strings(column, a, p) if a.is_text else (a, p)
     if from_text:
-        a, p = _join_texts(what, annotations.as_strings(), predictions.as_strings())
-        if np.intersect1d(a.unique(), p.unique()).size:
-            return a, p
-    raise differing_types(what, annotations, predictions)
+        joined = _join_strings(column, a.as_strings(), p.as_strings())
+        if np.intersect1d(joined[0].unique(), joined[1].unique()).size:
+            return joined
+    raise differing_types(column, a, p)
 
 
-def differing_types(what: str, annotations: Ids, predictions: Ids) -> IdTypeError:
-    first_a, first_p = (ids.id_of(ids.unique()[0]) for ids in (annotations, predictions))
+def differing_types(column: str, a: Ids, p: Ids) -> IdTypeError:
+    first_a, first_p = (ids.id_of(ids.unique()[0]) for ids in (a, p))
     remedy = "use one type on both sides"
-    if what == "label":
+    if column == "label":
         remedy = "give the integers their names with `names` or `relabel`"
     return IdTypeError(
-        what,
-        f"{what} ids differ in type: annotations have {first_a!r} ({type(first_a).__name__}) "
+        column,
+        f"{column} ids differ in type: annotations have {first_a!r} ({type(first_a).__name__}) "
         f"and predictions have {first_p!r} ({type(first_p).__name__}); {remedy}",
     )
 
 
-def _join_texts(what: str, annotations: Ids, predictions: Ids) -> tuple[Ids, Ids]:
-    a_texts, p_texts = list(annotations.texts or ()), list(predictions.texts or ())
-    if a_texts == p_texts:
-        codes, texts = np.tile(np.arange(len(a_texts)), 2), a_texts
-    else:
-        codes, texts = _core.factorize(a_texts + p_texts)
-        if strays := texts[len(a_texts) :]:
-            met = np.zeros(len(texts), np.bool_)
-            met[codes[len(a_texts) :]] = True
-            unmet = [a_texts[place] for place in np.flatnonzero(~met).tolist()]
-            if spelling := _spellings(what, unmet, strays):
-                codes, texts = _core.factorize(
-                    a_texts + [spelling.get(text, text) for text in p_texts]
-                )
-    order = sorted(range(len(texts)), key=texts.__getitem__)
-    shared, places = list(map(texts.__getitem__, order)), np.empty(len(texts), np.int64)
-    places[to_numpy(what, order) if order else []] = np.arange(len(texts))
-    a_table, p_table = np.split(places[codes], [len(a_texts)])
-    return _renumbered(annotations, a_table, shared), _renumbered(predictions, p_table, shared)
+def _join_strings(column: str, a: Ids, p: Ids) -> tuple[Ids, Ids]:
+    own = [a.categories or (), p.categories or ()]
+    merged, tables = merge_categories(own)
+    if len(merged) > max(map(len, own)):  # Each side has strings that the other lacks.
+        a_only, p_only = (
+            [merged[code] for code in one[~np.isin(one, other, kind="table")].tolist()]
+            for one, other in (tables, tables[::-1])
+        )
+        if spelling := _spellings(column, a_only, p_only):
+            merged, tables = merge_categories([own[0], [spelling.get(s, s) for s in own[1]]])
+    return a.recoded(tables[0], merged), p.recoded(tables[1], merged)
 
 
-def _needs_names(what: str, annotations: Ids, predictions: Ids) -> bool:
-    if annotations.names is not None and predictions.names is not None:
-        return not _ids_agree(what, annotations, predictions)
-    named, other = (
-        (predictions, annotations) if annotations.names is None else (annotations, predictions)
-    )
-    if named.names is None or other.texts is None or not other.texts:
+def _needs_names(column: str, a: Ids, p: Ids) -> bool:
+    if a.names is not None and p.names is not None:
+        return not _ids_agree(column, a, p)
+    named, other = (p, a) if a.names is None else (a, p)
+    if named.names is None or not other.categories:
         return False
-    if named.texts is not None:
-        return set(named.texts).isdisjoint(other.texts)
-    # "1" against 1 is a slip of type, which deserves its own error, unless it is also a name.
-    looks_like_ids = set(map(str, named.unique().tolist())).issuperset(other.texts)
-    return not looks_like_ids or not set(map(image_stem, named.names)).isdisjoint(other.texts)
+    if named.categories is not None:
+        return set(named.categories).isdisjoint(other.categories)
+    # "1" against 1 is a slip of type, which gets its own error, unless "1" is also a name.
+    looks_like_ids = set(map(str, named.unique().tolist())).issuperset(other.categories)
+    return not looks_like_ids or not set(map(image_stem, named.names)).isdisjoint(other.categories)
 
 
-def _ids_agree(what: str, annotations: Ids, predictions: Ids) -> bool:
+def _ids_agree(column: str, a: Ids, p: Ids) -> bool:
     """Whether each name has the same id on both sides, and each id the same name."""
-    a_named, p_named = annotations.named() or {}, predictions.named() or {}
+    a_named, p_named = a.named() or {}, p.named() or {}
     if a_named.items() >= p_named.items():
         return True
     a_names, p_names = set(a_named.values()), set(p_named.values())
-    spelling = _spellings(what, list(a_names - p_names), list(p_names - a_names))
+    spelling = _spellings(column, list(a_names - p_names), list(p_names - a_names))
     respelled = ((key, spelling.get(name, name)) for key, name in p_named.items())
     return all(
         a_named[key] == name if key in a_named else name not in a_names for key, name in respelled
@@ -166,22 +127,20 @@ def _repeated(words: Sequence[str]) -> str | None:
     return next((word for word, count in Counter(words).items() if count > 1), None)
 
 
-def _names_as_ids(what: str, side: str, ids: Ids) -> Ids:
-    if ids.names is None or ids.known is None:
+def _names_as_ids(column: str, side: str, ids: Ids) -> Ids:
+    if ids.names is None:
         return ids
+    names, index = Ids.of(list(ids.names)), ids.listing_index()
+    problem = None
     # Classes of one name are one class, but images of one name are not one image.
-    codes, names = _core.factorize(list(ids.names))
-    if what != "label" and (twice := _repeated(ids.names)) is not None:
-        raise InputError(
-            f"{side}: two {what} ids are named {twice!r}, so the sides cannot be joined by name"
-        )
-    places = _core.positions(ids.values, ids.known, 0)
-    if places.min(initial=0) < 0:
-        nameless = ids.id_of(ids.values[places.argmin()])
-        raise InputError(
-            f"{side}: {what} {nameless!r} has no name, so the sides cannot be joined by name"
-        )
-    return Ids(codes[places], names, codes, None, ids.complete)
+    if column != "label" and (twice := _repeated(ids.names)) is not None:
+        problem = f"two {column} ids are named {twice!r}"
+    elif index.min(initial=0) < 0 or None in ids.names:
+        problem = f"{column} {ids.at(index.argmin())!r} has no name"
+    if problem:
+        raise InputError(f"{side}: {problem}, so the sides cannot be joined by name")
+    details = ids.with_details(names=None).details
+    return Ids(names.codes[index], names.categories, names.codes, details, ids.complete)
 
 
 def _composed(name: str) -> str:
@@ -199,25 +158,31 @@ def image_stem(name: str) -> str:
     return _without_suffix(name).rpartition("/")[2]
 
 
-def _spellings(what: str, a_names: list[str], p_names: list[str]) -> dict[str, str]:
-    """Among names that the other side lacks, how the annotations spell each of the predictions'.
+def digests(ids: Ids, spell: Callable[[str], str] = str) -> Integers:
+    """A number for each row's id that is the same in every chunk and process."""
+    if ids.categories is None:
+        return ids.codes
+    sums = [zlib.crc32(spell(text).encode(errors="replace")) for text in ids.categories]
+    return np.array(sums, np.int64)[ids.codes]
+
+
+def _spellings(column: str, a_names: list[str], p_names: list[str]) -> dict[str, str]:
+    """For names that only the predictions have, how the annotations spell them.
 
     An image's suffix does not count. Its folder counts where both have one: train/1 is not val/1.
     """
-    shorten = _without_suffix if what == "frame" else _composed
-    if not a_names:
-        return {}
+    shorten = _without_suffix if column == "frame" else _composed
     by_path: dict[str, list[str]] = defaultdict(list)
     by_stem: dict[str, list[str]] = defaultdict(list)
     for name in a_names:
         by_path[path := shorten(name)].append(name)
-        if what == "frame" and "/" in path:
+        if column == "frame" and "/" in path:
             by_stem[path.rpartition("/")[2]].append(name)
 
     spelling: dict[str, str] = {}
-    for name in p_names:
+    for name in p_names if a_names else ():
         path = shorten(name)
-        stem = path.rpartition("/")[2] if what == "frame" else path
+        stem = path.rpartition("/")[2] if column == "frame" else path
         found = by_path.get(path) or (by_stem if stem == path else by_path).get(stem, [])
         if len(found) > 1:
             raise _ambiguous("annotations", stem)
@@ -233,10 +198,3 @@ def _ambiguous(side: str, stem: str) -> InputError:
         f"{side}: several images are called {stem!r} but for their folder or suffix; "
         "name the images alike on both sides"
     )
-
-
-def _renumbered(ids: Ids, table: Integers, shared: list[str]) -> Ids:
-    if np.array_equal(table, np.arange(len(table))):
-        return replace(ids, texts=shared)
-    known = None if ids.known is None else table[ids.known]
-    return replace(ids, values=table.take(ids.values), texts=shared, known=known)

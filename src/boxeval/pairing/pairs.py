@@ -1,181 +1,200 @@
-"""Lines up annotations and predictions by sequence, frame and label, ready for the core."""
+"""`Pairing`: annotations and predictions lined up by sequence, frame and label."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Flags, Integers, Positions, Reals
-from boxeval.data.boxes import Boxes
-from boxeval.data.ids import Id, Ids
-from boxeval.data.units import common_units
+from boxeval.data.arrays import Array, Flags, Indices, Integers, Reals, group_of
+from boxeval.data.boxes import Boxes, Side
+from boxeval.data.ids import ABSENT, Id, Ids, concatenate_ids
+from boxeval.data.schema import COLUMNS, KEY_COLUMNS, ROLES
+from boxeval.data.units import has_image_sizes, in_pixels
 from boxeval.errors import InputError
-from boxeval.metrics.settings import Settings
 from boxeval.pairing.join import join
+from boxeval.support.caching import Immutable
+
+T = TypeVar("T")
+Unit: TypeAlias = Literal["frame", "sequence"]
+# Key columns with one row per frame or sequence.
+Keys: TypeAlias = dict[str, Ids]
+
+_NO_FLAGS = {name: None for name, c in COLUMNS.items() if (c.kind, c.side) == ("flag", ROLES[0])}
 
 
-class Side(NamedTuple):
-    """One side as the core reads it, by position. A prediction's `ignore` means that it is no
-    false positive when left over; `dropped` rows are as if absent."""
-
-    coordinates: Reals
-    box_format: str
-    score: Reals | None = None
-    area: Reals | None = None
-    label: Integers | None = None
-    ignore: Flags | None = None
-    crowd: Flags | None = None
-    dropped: Flags | None = None
-    whole_pixels: bool = False
-
-
-class FrameIndex(NamedTuple):
-    """Every frame that has a box or is listed, in rising order, and the frame of each row."""
-
-    sequence: Integers | None
-    frame: Integers
-    of_annotation: Positions
-    of_prediction: Positions
+class BySide(NamedTuple, Generic[T]):
+    annotations: T
+    predictions: T
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
-    """The two sides, with their rows as given but ids in one numbering and boxes in one unit.
+class Pairing(Immutable):
+    """The two sides, with their rows as given, but ids in one encoding and boxes in one unit.
+
+    Preparation steps may give the predictions two columns of their own: `filtered` rows take no
+    part, and `ignore` rows are no false positives when they are left over.
 
     Attributes:
-        one_sided: For each id column that only one side has, that side and its distinct ids. The
-            column is disregarded, which `checks` allows only where there is one id.
+        one_sided: For each key column that only one side has, that side and its distinct ids. The
+            column is disregarded, which the checks allow only if it holds one id.
+        with_listed: Frames that the annotations list count as frames, even without a box.
     """
 
     annotations: Boxes
     predictions: Boxes
     threads: int = 0
     one_sided: dict[str, tuple[str, frozenset[Id]]] = field(default_factory=dict)
+    with_listed: bool = True
+
+    def each(self, function: Callable[[Boxes], T]) -> BySide[T]:
+        return BySide(function(self.annotations), function(self.predictions))
+
+    def ids(self, column: str, codes: Integers) -> Ids:
+        """The ids that these codes stand for. They are all None if the column is absent."""
+        ids = self.annotations._ids(column)
+        return Ids(codes, ABSENT) if ids is None else ids.with_codes(codes)
+
+    @property
+    def has_frame_ids(self) -> bool:
+        """False if frames are only numbered by their position."""
+        roles = self.one_sided["frame"][:1] if "frame" in self.one_sided else ROLES
+        sides = (getattr(self, role) for role in roles)
+        return any("frame" in b._columns and not b._metadata.frames_are_positions for b in sides)
 
     @cached_property
     def frames(self) -> _core.Frames:
-        def keys(boxes: Boxes) -> tuple[Integers | None, Integers | None, int]:
-            return _values(boxes.sequence_ids), _values(boxes.frame_ids), len(boxes)
-
-        return _core.pair_frames(*keys(self.annotations), *keys(self.predictions), self.threads)
-
-    @cached_property
-    def labels_used(self) -> tuple[Integers, Integers]:
-        """The distinct label values of each side's rows. Without labels there is one class, 0."""
-        a, p = (
-            np.zeros(1, np.int64) if ids is None else _core.unique(ids.values, self.threads)
-            for ids in (self.annotations.label_ids, self.predictions.label_ids)
-        )
-        return a, p
+        """The frames that have a box, with their rows."""
+        a, p = self.each(lambda b: (_codes(b, "sequence"), _codes(b, "frame"), len(b)))
+        return _core.pair_frames(*a, *p, self.threads)
 
     @cached_property
-    def classes(self) -> Integers:
-        """The label values that have a box or that the annotations list, in rising order."""
-        ids = self.annotations.label_ids
-        listed = () if ids is None or ids.known is None else (ids.known,)
-        return _core.unique(np.concatenate([*self.labels_used, *listed]), 1)
+    def frame_keys(self) -> Keys:
+        """Every frame, in rising order."""
+        codes, ids = self.frames.frame, self.annotations._ids("frame")
+        if self.annotations._ids("sequence") is not None:
+            sequences = self.ids("sequence", self.frames.sequence)
+            return {"sequence": sequences, "frame": self.ids("frame", codes)}
+        if self.with_listed and ids is not None and ids.listed is not None:
+            codes = ids.with_codes(codes).unique()
+        return {"frame": self.ids("frame", codes)}
 
     @property
-    def class_ids(self) -> Ids | None:
-        """The labels, with the names that either side has for them."""
-        a, p = self.annotations.label_ids, self.predictions.label_ids
-        if a is None or p is None or p.names is None or p.known is None:
-            return a
-        if a.names is None or a.known is None:
-            return p
-        return replace(a, known=np.concatenate([p.known, a.known]), names=[*p.names, *a.names])
-
-    def class_of(self, boxes: Boxes) -> Positions:
-        """Each row's place in `classes`."""
-        if boxes.label_ids is None or len(self.classes) == 1:
-            return np.zeros(len(boxes), np.int32)
-        return _core.positions(boxes.label_ids.values, self.classes, self.threads)
-
-    def sides(self, *, scored: bool = False) -> tuple[Side, Side]:
-        a, p = self.annotations, self.predictions
-        used_a, used_p = self.labels_used
-        labelled = len(used_a) > 1 or used_a.tolist() != used_p.tolist()
-        a_label, p_label = (_values(boxes.label_ids) if labelled else None for boxes in (a, p))
-        return (
-            Side(a.coordinates, a.box_format, None, a.area, a_label, a.ignore, a.crowd),
-            Side(p.coordinates, p.box_format, p.score if scored else None, p.area, p_label),
-        )
-
-    def scores(self, purpose: str) -> Reals:
-        if self.predictions.score is None:
-            hint = "" if self.annotations.score is None else "; are the arguments swapped?"
-            raise InputError(
-                f"{self.predictions.describe('predictions')}: got no scores, "
-                f"which {purpose} needs{hint}"
-            )
-        return self.predictions.score
-
-    def flagged(self) -> Flags:
-        """The annotations that are never misses."""
-        return _flagged(self.annotations)
-
-    def dropped(self, settings: Settings) -> Flags | None:
-        """The predictions that `min_score` or `region` takes out."""
-        dropped = None
-        if settings.min_score is not None:
-            dropped = self.scores("min_score") < np.float64(settings.min_score)
-        if settings.region is not None:
-            outside = ~settings.region.contains(self.predictions, threads=self.threads or None)
-            dropped = outside if dropped is None else dropped | outside
-        return dropped
-
-    def subset(self, annotation_rows: Any = None, prediction_rows: Any = None) -> Pairing:
-        """Keeps the given rows of each side; None keeps all."""
-        return replace(
-            self,
-            annotations=self.annotations
-            if annotation_rows is None
-            else self.annotations[annotation_rows],
-            predictions=self.predictions
-            if prediction_rows is None
-            else self.predictions[prediction_rows],
-        )
-
-    def with_annotations(self, annotations: Boxes) -> Pairing:
-        """For the same rows and ids with other flags or lists, which keeps the frames' pairing."""
-        changed = replace(self, annotations=annotations)
-        vars(changed).update(frames=self.frames, labels_used=self.labels_used)
-        return changed
-
-    def filtered(self, settings: Settings) -> Pairing:
-        dropped = self.dropped(settings)
-        return self if dropped is None else self.subset(None, ~dropped)
+    def frame_count(self) -> int:
+        return len(self.frame_keys["frame"].codes)
 
     @cached_property
-    def frame_index(self) -> FrameIndex:
-        frames, ids = self.frames, self.annotations.frame_ids
-        sequence = None if self.annotations.sequence_ids is None else frames.sequence
-        frame, numbers = frames.frame, np.arange(len(frames), dtype=np.int32)
-        if sequence is None and ids is not None and ids.known is not None:
-            frame = _core.unique(np.concatenate([frame, ids.known]), self.threads)
-            numbers = _core.positions(frames.frame, frame, self.threads)
+    def frame_rows(self) -> BySide[tuple[Array, Indices | None]]:
+        """How many rows each of `frame_keys` has, and the rows in that order, if it is another."""
+        frames, every = self.frames, self.frame_keys["frame"].codes
 
-        def of_rows(starts: Positions, order: Positions) -> Positions:
-            in_frame_order = np.repeat(numbers, np.diff(starts))
-            if not len(order):
-                return in_frame_order
-            in_row_order = np.empty_like(in_frame_order)
-            in_row_order[order] = in_frame_order
-            return in_row_order
+        def rows(starts: Indices, order: Indices) -> tuple[Array, Indices | None]:
+            sizes = starts[1:] - starts[:-1]
+            if len(every) > len(frames):
+                sizes, with_boxes = np.zeros(len(every), np.int32), sizes
+                sizes[_core.positions(frames.frame, every, self.threads)] = with_boxes
+            return sizes, order if len(order) else None
 
-        return FrameIndex(
-            sequence,
-            frame,
-            of_rows(frames.annotation_starts, frames.annotation_order),
-            of_rows(frames.prediction_starts, frames.prediction_order),
+        annotations = rows(frames.annotation_starts, frames.annotation_order)
+        return BySide(annotations, rows(frames.prediction_starts, frames.prediction_order))
+
+    @cached_property
+    def frame_of(self) -> BySide[Indices]:
+        """Each row's index in `frame_keys`."""
+        return BySide(*(group_of(*rows) for rows in self.frame_rows))
+
+    def units(self, unit: Unit) -> tuple[Keys, BySide[Indices]]:
+        """The frames or the sequences in rising order, and each row's index among them."""
+        if unit == "frame":
+            return self.frame_keys, self.frame_of
+        if self.annotations._ids("sequence") is None:
+            return {}, self._index_in("sequence", np.zeros(1, np.int64))
+        codes = _core.unique(self.frames.sequence, self.threads)
+        return {"sequence": self.ids("sequence", codes)}, self._index_in("sequence", codes)
+
+    @cached_property
+    def labels_used(self) -> BySide[Integers]:
+        """The distinct label codes of each side's rows. Without labels there is one class, 0."""
+        codes = self.each(lambda boxes: _codes(boxes, "label"))
+        return BySide(
+            *(np.zeros(1, np.int64) if c is None else _core.unique(c, self.threads) for c in codes)
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__match_args__}
+    @cached_property
+    def classes(self) -> Ids:
+        """The labels that have a box or that the annotations list, in rising order."""
+        a, p = self.each(lambda boxes: boxes._ids("label"))
+        classes = self.ids("label", _core.unique(np.concatenate(self.labels_used), 1))
+        if a is not None and a.listed is not None:
+            classes = classes.with_codes(classes.unique())
+        if p is None or p.names is None:
+            return classes
+        return concatenate_ids("label", [classes, p.take(slice(0))])  # Names from either side.
+
+    @cached_property
+    def class_of(self) -> BySide[Indices]:
+        """Each row's index in `classes`."""
+        return self._index_in("label", self.classes.codes)
+
+    def kept_classes(self) -> Indices:
+        """Each prediction's class, or -1 if it is filtered."""
+        filtered = self.predictions._columns.get("filtered")
+        return (
+            self.class_of.predictions
+            if filtered is None
+            else np.where(filtered, -1, self.class_of.predictions)
+        )
+
+    def _index_in(self, column: str, codes: Integers) -> BySide[Indices]:
+        if len(codes) == 1:
+            return self.each(lambda boxes: np.zeros(len(boxes), np.int32))
+        return self.each(lambda b: _core.positions(b._columns[column].codes, codes, self.threads))
+
+    def sides(self, *, scored: bool = False, whole_pixels: bool = False) -> BySide[Side]:
+        used_a, used_p = self.labels_used
+        labelled = len(used_a) > 1 or used_a.tolist() != used_p.tolist()
+
+        def side(boxes: Boxes, score: Reals | None) -> Side:
+            get, label = boxes._columns.get, _codes(boxes, "label") if labelled else None
+            flags = get("ignore"), get("crowd"), get("filtered")
+            return Side(
+                boxes._coordinates,
+                boxes._box_format,
+                score,
+                get("area"),
+                label,
+                *flags,
+                whole_pixels,
+            )
+
+        score = self.predictions.score if scored else None
+        return BySide(side(self.annotations, None), side(self.predictions, score))
+
+    def scores(self, purpose: str) -> Reals:
+        if (score := self.predictions.score) is None:
+            hint = "" if self.annotations.score is None else "; are the arguments swapped?"
+            side = self.predictions._describe("predictions")
+            raise InputError(f"{side}: got no scores, which {purpose} needs{hint}")
+        return score
+
+    def with_columns(self, annotations: dict[str, Any], predictions: dict[str, Any]) -> Pairing:
+        """The same rows and ids with other flags. What has been worked out is kept."""
+        twin = object.__new__(Pairing)
+        sides = self.annotations._with(**annotations), self.predictions._with(**predictions)
+        vars(twin).update(vars(self), annotations=sides[0], predictions=sides[1])
+        return twin
+
+    def subset(self, annotation_rows: Any = None, prediction_rows: Any = None) -> Pairing:
+        """Keeps the given rows of each side. None keeps all."""
+        a, p = self.annotations, self.predictions
+        a = a if annotation_rows is None else a[annotation_rows]
+        return replace(
+            self, annotations=a, predictions=p if prediction_rows is None else p[prediction_rows]
+        )
 
 
 def pair(
@@ -187,44 +206,41 @@ def pair(
     pixels_needed: bool = False,
     frames_by_name: bool = False,
 ) -> Pairing:
-    """Joins the sides. Whether they are meant for each other is for `checks` to validate."""
+    """Joins the sides. Whether they are meant for each other is left to `checks`."""
     annotations = as_annotations(annotations)
-    a_changes: dict[str, Any] = {}
-    p_changes: dict[str, Any] = {} if len(predictions) else {"score": np.empty(0)}
-    if predictions.origin.format == "coco":
-        p_changes["area"] = None  # COCO sizes a result by its box, whatever area it states.
-    one_sided: dict[str, tuple[str, frozenset[Id]]] = {}
-    for what in ("sequence", "frame", "label"):
-        column = f"{what}_ids"
-        a_ids, p_ids = getattr(annotations, column), getattr(predictions, column)
-        by_name = frames_by_name and what == "frame"
-        if what == "label" and class_agnostic:
-            a_ids = p_ids = None
-        elif a_ids is not None and p_ids is not None:
+    a_columns: dict[str, Any] = {}
+    p_columns: dict[str, Any] = _NO_FLAGS | ({} if len(predictions) else {"score": np.empty(0)})
+    if predictions._metadata.area_only_annotates:
+        p_columns["area"] = None
+    one_sided = {}
+    for column in KEY_COLUMNS:
+        a, p = annotations._ids(column), predictions._ids(column)
+        by_name = frames_by_name and column == "frame"
+        if column == "label" and class_agnostic:
+            a = p = None
+        elif a is not None and p is not None:
             from_text = any(
-                has_inferred_ids(side.origin.format, what) for side in (annotations, predictions)
+                b._metadata.has_inferred_ids(column) for b in (annotations, predictions)
             )
-            a_ids, p_ids = join(what, a_ids, p_ids, by_name=by_name, from_text=from_text)
-        elif a_ids is not None or p_ids is not None:
-            a_ids, p_ids, found = _fill_in(what, annotations, predictions, by_name)
-            one_sided[what] = found
-        a_changes[column], p_changes[column] = a_ids, p_ids
-
-    joined = annotations.replaced(**a_changes)
-    if annotations.origin.image_labels is not None:
-        joined = _with_federation_renumbered(annotations, joined)
-    sides = common_units(joined, predictions.replaced(**p_changes), pixels_needed=pixels_needed)
-    return Pairing(*sides, threads, one_sided)
-
-
-def has_inferred_ids(source_format: str | None, what: str) -> bool:
-    """Whether that column's type comes from how its text looks, or from the names of files."""
-    return source_format in ("csv", "tsv") or (
-        what == "sequence" and source_format not in (None, "frames")
-    )
+            a, p = join(column, a, p, by_name=by_name, from_text=from_text)
+        elif a is not None:
+            counted = ~flagged(annotations) if column == "label" else slice(None)
+            a, p, found = _fill_in(
+                join(column, a, a, by_name=by_name)[0], counted, len(predictions)
+            )
+            one_sided[column] = "annotations", found
+        elif p is not None:
+            p, a, found = _fill_in(
+                join(column, p, p, by_name=by_name)[0], slice(None), len(annotations)
+            )
+            one_sided[column] = "predictions", found
+        a_columns[column], p_columns[column] = a, p
+    joined = annotations._with(**a_columns), predictions._with(**p_columns)
+    return Pairing(*_in_common_units(*joined, pixels_needed), threads, one_sided)
 
 
-def _flagged(annotations: Boxes) -> Flags:
+def flagged(annotations: Boxes) -> Flags:
+    """The annotations that are never misses."""
     flags = np.zeros(len(annotations), np.bool_)
     for column in (annotations.ignore, annotations.crowd):
         if column is not None:
@@ -232,54 +248,39 @@ def _flagged(annotations: Boxes) -> Flags:
     return flags
 
 
-def _values(ids: Ids | None) -> Integers | None:
-    return None if ids is None else ids.values
-
-
 def as_annotations(boxes: Boxes) -> Boxes:
-    """Reads MOT's seventh column, now that the side is known."""
-    if not boxes.origin.score_is_flag or boxes.score is None:
+    """Reads MOT's seventh column as flags, now that the side is known."""
+    if not boxes._metadata.score_is_flag or boxes.score is None:
         return boxes
-    ignore = boxes.score == 0 if boxes.ignore is None else (boxes.score == 0) | boxes.ignore
-    return boxes.replaced(score=None, ignore=ignore if ignore.any() else None)
+    ignore = (boxes.score == 0) | boxes._or_default("ignore")
+    return boxes._with(score=None, ignore=ignore if ignore.any() else None)
 
 
-def _fill_in(
-    what: str, annotations: Boxes, predictions: Boxes, by_name: bool
-) -> tuple[Ids | None, Ids | None, tuple[str, frozenset[Id]]]:
-    """Gives the side that lacks a column the other's id, on the assumption that it has only one."""
-    on_annotations = getattr(annotations, f"{what}_ids") is not None
-    holder, other = (annotations, predictions) if on_annotations else (predictions, annotations)
-    side = "annotations" if on_annotations else "predictions"
-    ids: Ids = join(what, *[getattr(holder, f"{what}_ids")] * 2, by_name=by_name)[0]
-    values = ids.values
-    if what == "label" and on_annotations:
-        values = values[~_flagged(annotations)]
-    used = _core.unique(values if len(other) else values[:0], 0)
-    if len(other) and not len(used):
-        return None, None, (side, frozenset())
-    if len(other):
-        ids = replace(ids, values=np.full(len(holder), used[0]))
-    filled = Ids(np.repeat(used[:1], len(other)), ids.texts)
-    found = side, frozenset(ids.decode(used).tolist())
-    return (ids, filled, found) if on_annotations else (filled, ids, found)
+def _codes(boxes: Boxes, column: str) -> Integers | None:
+    return None if (ids := boxes._ids(column)) is None else ids.codes
 
 
-def _with_federation_renumbered(before: Boxes, after: Boxes) -> Boxes:
-    def renumbered(pairs: Integers) -> Integers:
-        columns = []
-        for values, name in zip(pairs.T, ("frame_ids", "label_ids"), strict=True):
-            old, new = getattr(before, name), getattr(after, name)
-            places = _core.positions(np.ascontiguousarray(values), old.known, 0)
-            columns.append((new.known[places], places >= 0))
-        (frames, frame_listed), (labels, label_listed) = columns
-        return np.column_stack([frames, labels])[frame_listed & label_listed]
+def _fill_in(ids: Ids, counted: Any, rows: int) -> tuple[Ids | None, Ids | None, frozenset[Id]]:
+    """Makes the column for a side that lacks it, assuming that the other side has only one id."""
+    if not rows:
+        return ids, Ids(ids.codes[:0], ids.categories), frozenset()
+    if not len(used := _core.unique(ids.codes[counted], 0)):
+        return None, None, frozenset()
+    filled = Ids(np.full(rows, used[0]), ids.categories)
+    return ids.with_codes(np.full(len(ids.codes), used[0])), filled, frozenset(ids.tolist(used))
 
-    image_labels = before.origin.image_labels
-    if image_labels is not None and after.label_ids is not None:
-        image_labels = replace(
-            image_labels,
-            negative=renumbered(image_labels.negative),
-            not_exhaustive=renumbered(image_labels.not_exhaustive),
-        )
-    return after.replaced(origin=replace(after.origin, image_labels=image_labels))
+
+def _in_common_units(a: Boxes, p: Boxes, pixels_needed: bool) -> tuple[Boxes, Boxes]:
+    """Scales a side that says it is normalised, if the other is not or if a rule counts pixels."""
+    if not (a._metadata.normalized or p._metadata.normalized):
+        return a, p
+
+    def is_normalized(boxes: Boxes) -> bool:
+        if boxes._metadata.normalized is None and not has_image_sizes(boxes):
+            return boxes._statistics.pixel_like == 0
+        return bool(boxes._metadata.normalized)
+
+    scale_a, scale_p = is_normalized(a), is_normalized(p)
+    if not pixels_needed and ((scale_a and scale_p) or not (len(a) and len(p))):
+        return a, p
+    return in_pixels(ROLES[0], a, p) if scale_a else a, in_pixels(ROLES[1], p, a) if scale_p else p

@@ -5,23 +5,7 @@ matrix and SciPy for the assignment.
 """
 
 from boxeval.reference.assignment import best_assignment
-from boxeval.reference.backends import PYTHON, Backend, backend_named
 from boxeval.reference.geometry import Box, ioa, iou, to_boxes
-from boxeval.reference.grouping import group_boxes
-from boxeval.reference.rules import Judgement, Pair, judge_boxes, match_boxes
+from boxeval.reference.rules import count_boxes, match_boxes
 
-__all__ = [
-    "PYTHON",
-    "Backend",
-    "Box",
-    "Judgement",
-    "Pair",
-    "backend_named",
-    "best_assignment",
-    "group_boxes",
-    "ioa",
-    "iou",
-    "judge_boxes",
-    "match_boxes",
-    "to_boxes",
-]
+__all__ = ["Box", "best_assignment", "count_boxes", "ioa", "iou", "match_boxes", "to_boxes"]

@@ -42,8 +42,4 @@ def _scipy_assignment(weights: Matrix) -> list[tuple[int, int]]:
 
 
 PYTHON = Backend(_plain_matrix, best_assignment)
-SCIPY = Backend(_numpy_matrix, _scipy_assignment)
-
-
-def backend_named(name: str) -> Backend:
-    return {"python": PYTHON, "scipy": SCIPY}[name]
+BACKENDS = {"python": PYTHON, "scipy": Backend(_numpy_matrix, _scipy_assignment)}

@@ -14,7 +14,7 @@ class Box(NamedTuple):
     area: float
     row: int = 0
     score: float = 0.0
-    size: float = 0.0  # What size ranges go by: the area, unless the source gives another.
+    size: float | None = None
     ignore: bool = False
     crowd: bool = False
 
@@ -30,7 +30,7 @@ def to_boxes(
             corners, area = (a, b, a + c, b + d), c * d
         else:
             corners, area = (a - c / 2, b - d / 2, a + c / 2, b + d / 2), c * d
-        boxes.append(Box(*corners, area, row, 0.0 if scores is None else scores[row], area))
+        boxes.append(Box(*corners, area, row, 0.0 if scores is None else scores[row]))
     return boxes
 
 

@@ -16,7 +16,7 @@ class Pair(NamedTuple):
     iou: float
 
 
-class Judgement(NamedTuple):
+class Counted(NamedTuple):
     pairs: list[tuple[Box, Box, float]]
     false_positives: list[Box]
     misses: list[Box]
@@ -40,7 +40,7 @@ def match_boxes(
     min_iou: float = 0.5,
     backend: Backend = PYTHON,
 ) -> list[Pair]:
-    """The accepted pairs as positions in the two lists, by annotation."""
+    """The accepted pairs as indices into the two lists, by annotation."""
     ious = backend.iou_matrix(annotations, predictions)
     threshold = threshold_of(min_iou)
     if rule == "greedy":
@@ -73,18 +73,18 @@ def is_ignored(prediction: Box, annotations: Sequence[Box], min_iou: float) -> b
     )
 
 
-def judge_boxes(
+def count_boxes(
     annotations: Sequence[Box],
     predictions: Sequence[Box],
     rule: str = "hungarian",
     min_iou: float = 0.5,
     backend: Backend = PYTHON,
-) -> Judgement:
-    """Matches the annotations that count, and then lets the flagged ones excuse what is left."""
+) -> Counted:
+    """Matches the annotations that count, and then ignores leftovers that fit flagged ones."""
     counted = [box for box in annotations if not (box.ignore or box.crowd)]
     pairs = match_boxes(counted, predictions, rule, min_iou, backend)
     found, used = {pair.annotation for pair in pairs}, {pair.prediction for pair in pairs}
-    return Judgement(
+    return Counted(
         [(counted[a], predictions[p], overlap) for a, p, overlap in pairs],
         [
             box

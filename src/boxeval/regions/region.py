@@ -12,14 +12,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import BoxFormat, Flags, Floats, Positions, Reals, read_only
+from boxeval.data.arrays import BoxFormat, Flags, Floats, Indices, Reals, read_only
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Id
 from boxeval.data.units import in_pixels
-from boxeval.errors import InputError, require_choice, require_number
-from boxeval.metrics.settings import thread_count
+from boxeval.errors import InputError, preview, require, require_choice, require_number
 from boxeval.regions.homographies import facing, fit
 from boxeval.regions.polygons import LARGEST_LENGTH, simple_polygon
+from boxeval.support.threads import thread_count
 
 Anchor: TypeAlias = Literal["foot", "center"]
 
@@ -33,7 +33,7 @@ class Anchors(NamedTuple):
     box_format: str
     at_foot: bool
     homographies: Floats
-    homography_of: Positions | None
+    homography_of: Indices | None
     threads: int
 
 
@@ -62,8 +62,8 @@ class Region:
         self, polygon: Any, *, homography: Any = None, margin: float = 0.0, anchor: Anchor = "foot"
     ) -> None:
         require_choice("anchor", anchor, ("foot", "center"))
-        if not 0 <= require_number("margin", margin) <= LARGEST_LENGTH:
-            raise InputError(f"margin: got {margin!r}, expected a finite number of zero or more")
+        is_length = 0 <= require_number("margin", margin) <= LARGEST_LENGTH
+        require(is_length, "margin", margin, "a finite number of zero or more")
         polygon = read_only(simple_polygon(polygon))
         if isinstance(homography, Mapping):
             if not homography:
@@ -113,7 +113,7 @@ class Region:
     def load(cls, json_path: str | PathLike[str]) -> Region:
         """Reads a JSON object whose keys are the arguments of `Region` or of `from_points`."""
         try:
-            return cls.from_dict(json.loads(Path(json_path).read_bytes()))
+            return cls._from_dict(json.loads(Path(json_path).read_bytes()))
         except OSError as error:
             raise InputError(f"{json_path}: {error.strerror}") from None
         except InputError as error:
@@ -122,7 +122,7 @@ class Region:
             raise InputError(f"{json_path}: not valid JSON: {error}") from None
 
     @classmethod
-    def from_dict(cls, content: Any) -> Region:
+    def _from_dict(cls, content: Any) -> Region:
         if not isinstance(content, Mapping) or "polygon" not in content:
             raise InputError('got no "polygon", expected an object with that key')
         # A misspelt margin would otherwise pass as 0.
@@ -161,7 +161,7 @@ class Region:
         """N × 2 anchors in the polygon's units; NaN for those across the horizon."""
         return _core.analysis.project(self._anchors(boxes, box_format, threads))
 
-    def homographies(self, sequences: list[Any]) -> Floats:
+    def _homographies(self, sequences: list[Any]) -> Floats:
         """The matrix of each of these sequences."""
         if not isinstance(self.homography, dict):
             shared = np.eye(3) if self.homography is None else self.homography
@@ -173,25 +173,24 @@ class Region:
                 lacking = "boxes without a sequence" if sequence is None else repr(sequence)
                 raise InputError(
                     f"region: got no homography for {lacking}, only for the sequences "
-                    f"{list(by_text)[:10]}{' ...' * (len(by_text) > 10)}"
+                    f"{preview(by_text, 10)}"
                 )
         return np.array([by_text[str(sequence)] for sequence in sequences])
 
     def _anchors(self, given: Any, box_format: BoxFormat, threads: int | None) -> Anchors:
         boxes = given if isinstance(given, Boxes) else Boxes(given, box_format=box_format)
-        if boxes.origin.normalized:
-            boxes = in_pixels("boxes", boxes, boxes)
-        ids, count, choice = boxes.sequence_ids, thread_count(threads), None
+        if boxes._metadata.normalized:
+            boxes = in_pixels("boxes", boxes)
+        ids, count, choice = boxes._ids("sequence"), thread_count(threads), None
         if not len(boxes):
             matrices = np.eye(3)
         elif ids is not None and isinstance(self.homography, dict):
-            used = _core.unique(ids.values, count)
-            matrices = self.homographies(ids.decode(used).tolist())
-            choice = _core.positions(ids.values, used, count)
+            choice, used = ids.factorize(count)
+            matrices = self._homographies(used.tolist())
         else:
-            matrices = self.homographies([None])
+            matrices = self._homographies([None])
         at_foot = self.anchor == "foot"
-        return Anchors(boxes.coordinates, boxes.box_format, at_foot, matrices, choice, count)
+        return Anchors(boxes._coordinates, boxes._box_format, at_foot, matrices, choice, count)
 
     def __eq__(self, other: object) -> bool:
         return self.to_dict() == other.to_dict() if isinstance(other, Region) else NotImplemented

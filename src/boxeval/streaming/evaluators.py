@@ -2,55 +2,61 @@
 
 from __future__ import annotations
 
-import copy
 import os
 import threading
 import weakref
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, Self
 
 from boxeval.data.arrays import BoxFormat
 from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError
-from boxeval.metrics.base import Task
-from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.mean_ap import MeanAveragePrecision
+from boxeval.metrics.base import Metric, R
+from boxeval.metrics.detection import Counts, Evaluation
+from boxeval.metrics.mean_ap import MeanAp, MeanAveragePrecision
 from boxeval.metrics.protocols.base import Protocol
-from boxeval.pairing.batches import Batch, IdLists
-from boxeval.pairing.inputs import BoxesLike, as_boxes
-from boxeval.streaming.state import Keeping, State
-
-Result = TypeVar("Result", Evaluation, MeanAveragePrecision)
+from boxeval.pairing.inputs import Batch, BoxesLike, IdLists, as_boxes
+from boxeval.streaming.holding import Holding
+from boxeval.streaming.state import Snapshot, State
 
 # Lists wait until they hold this many boxes and frames, which spreads the fixed cost of a call.
 _WAITING_SIZE = 1 << 17
 _NO_IDS = None, None
 
-_alive: weakref.WeakSet[Accumulator[Any]] = weakref.WeakSet()
+_alive: weakref.WeakSet[BaseEvaluator[Any]] = weakref.WeakSet()
 _held_for_fork: list[threading.RLock] = []
 _alive_lock = threading.RLock()
 
 
-class Accumulator(Generic[Result]):
-    """Safe to use from several threads; it pickles, and holds outcomes rather than boxes."""
+class BaseEvaluator(Generic[R]):
+    """Feeds batches to any metric. It pickles, and is safe to use from several threads."""
 
-    def __init__(self, task: Task, keeping: Keeping, box_format: BoxFormat) -> None:
-        self.__setstate__((State(task, keeping), box_format))
+    def __init__(self, metric: Metric[R], box_format: BoxFormat) -> None:
+        self._metric, self._box_format = metric, box_format
+        self._lock = threading.RLock()
+        self.reset()
+        with _alive_lock:
+            _alive.add(self)
 
     def update(self, annotations: BoxesLike, predictions: BoxesLike) -> None:
-        """Adds whole frames: `Boxes`, or lists as `Boxes.from_frames` takes them.
+        """Adds whole frames. If this raises, nothing was added.
 
-        A frame whose id has come before is passed over. If this raises, nothing was added.
+        Args:
+            annotations, predictions: `Boxes`, or lists as `Boxes.from_frames` takes them. A frame
+                whose id has come before is passed over.
+
+        Example:
+            >>> Evaluator().update([{"boxes": [[0, 0, 9, 9]], "image_id": 7}], [{"boxes": []}])
         """
         with self._lock:
             if isinstance(annotations, Boxes) or isinstance(predictions, Boxes):
                 boxes = as_boxes(annotations, predictions, self._box_format)
                 self._flush()
-                self._tally.add(*boxes)
+                self._state.add(*boxes)
                 return
             batch = self._batch
             a_ids, p_ids = batch.add(annotations, predictions)
             try:
-                # Whatever could fail is evaluated now, so that the error meets the batch at fault.
+                # Whatever could fail is evaluated now, so that the batch at fault gets the error.
                 if (
                     batch.is_untried
                     or batch.size >= _WAITING_SIZE
@@ -63,34 +69,65 @@ class Accumulator(Generic[Result]):
                 raise
 
     def merge(self, other: Self) -> Self:
-        """Adds the frames of another accumulator with the same settings, and returns this one."""
+        """Adds the frames of another evaluator. If this raises, nothing was added.
+
+        Args:
+            other: An evaluator with the same settings. It is not changed.
+
+        Returns:
+            This evaluator.
+
+        Example:
+            >>> first, second = Evaluator(), Evaluator()
+            >>> second.update([[[0, 0, 9, 9]]], [[[0, 0, 9, 9]]])
+            >>> first.merge(second).compute().tp
+            1
+        """
         if type(other) is not type(self):
             raise InputError(f"merge: got {type(other).__name__}, expected {type(self).__name__}")
-        theirs = other.__getstate__()[0]
+        if other._metric != self._metric:
+            raise InputError(f"merge: the settings differ: {self!r} and {other!r}")
+        theirs = other.__getstate__()[2]
         with self._lock:
-            ours = self._tally
-            if (theirs.task, theirs.keeping) != (ours.task, ours.keeping):
-                raise InputError(f"merge: the settings differ: {self!r} and {other!r}")
             self._flush()
-            ours.merge(theirs)
+            self._state.merge(theirs)
         return self
 
-    def compute(self) -> Result:
-        """What the one-shot call gives on all frames so far. Updates may go on afterwards."""
+    def compute(self) -> R:
+        """Scores all frames so far. Updates may go on afterwards.
+
+        Returns:
+            What the one-shot call gives on the same frames.
+
+        Example:
+            >>> Evaluator().compute().tp
+            0
+        """
         with self._lock:
             self._flush()
-            return cast(Result, self._tally.result())
+            return self._state.result()
 
     def reset(self) -> None:
-        """Forgets every frame, as before a new epoch."""
+        """Forgets every frame, as before a new epoch.
+
+        Example:
+            >>> evaluator = Evaluator()
+            >>> evaluator.update([[[0, 0, 9, 9]]], [[]])
+            >>> evaluator.reset()
+            >>> evaluator.compute().fn
+            0
+        """
+        by_frame = self._metric if self._metric.unit == "frame" else Holding(self._metric)
         with self._lock:
-            self._start(State(self._tally.task, self._tally.keeping))
+            self._state = State(by_frame, may_repeat=True)
+            self._batch = Batch(self._box_format)
+            self._waiting: set[Any] = set()
 
     def _needs_a_look(self, a_ids: IdLists, p_ids: IdLists) -> bool:
         """Whether a frame may be repeated, or a sequence is new."""
         waiting, new = self._waiting, []
         for frames, sequences in (a_ids,) if a_ids == p_ids else (a_ids, p_ids):
-            if self._tally.ledger.may_know(frames or [], sequences):
+            if self._state.seen.may_know(frames or [], sequences):
                 return True
             if frames:
                 keys = set(frames if sequences is None else zip(sequences, frames, strict=True))
@@ -102,45 +139,30 @@ class Accumulator(Generic[Result]):
 
     def _flush(self) -> None:
         if self._batch:
-            self._tally.add(*self._batch.to_boxes(), lists_own_frames=True)
+            self._state.add(*self._batch.to_boxes(), lists_own_frames=True)
             self._batch.clear()
             self._waiting.clear()
 
-    def _start(self, tally: State) -> None:
-        self._tally: State = tally
-        self._batch = Batch(self._box_format)
-        self._waiting: set[Any] = set()
-
-    def __getstate__(self) -> tuple[State, BoxFormat]:
+    def __getstate__(self) -> tuple[Metric[R], BoxFormat, Snapshot]:
         with self._lock:
             self._flush()
-            snapshot = copy.copy(self._tally)
-            snapshot.ledger, snapshot.records = copy.copy(snapshot.ledger), list(snapshot.records)
-            return snapshot, self._box_format
+            return self._metric, self._box_format, self._state.snapshot()
 
-    def __setstate__(self, state: tuple[State, BoxFormat]) -> None:
-        self._box_format = state[1]
-        self._start(state[0])
-        self._lock = threading.RLock()
-        with _alive_lock:
-            _alive.add(self)
+    def __setstate__(self, state: tuple[Metric[R], BoxFormat, Snapshot]) -> None:
+        BaseEvaluator.__init__(self, *state[:2])
+        self._state.merge(state[2])
 
     def __repr__(self) -> str:
-        task, keeping = self._tally.task, self._tally.keeping
-        extras = [
-            f"keep_{name}=True" for name in ("per_frame", "matches") if getattr(keeping, name)
-        ]
-        described = [part.describe() for part in (task.protocol, task.settings) if part is not None]
-        return f"{type(self).__name__}({', '.join(described + extras)})"
+        return f"{type(self).__name__}({self._metric})"
 
 
-class Evaluator(Accumulator[Evaluation]):
-    """`evaluate`, batch by batch.
+class Evaluator(BaseEvaluator[Evaluation]):
+    """`evaluate`, batch by batch. It keeps counts, not boxes.
 
     Args:
-        keep_per_frame, keep_matches: Keeps what those tables need; otherwise they are None.
         box_format: The layout of boxes that come in lists.
-        **settings: The keywords of `evaluate`.
+        **settings: The keywords of `evaluate`. `keep_per_frame` and `keep_matches` keep what
+            those tables need; without them the tables are None.
 
     Example:
         >>> evaluator = Evaluator(min_iou=0.75)
@@ -149,30 +171,35 @@ class Evaluator(Accumulator[Evaluation]):
         1
     """
 
-    def __init__(
-        self,
-        *,
-        keep_per_frame: bool = False,
-        keep_matches: bool = False,
-        box_format: BoxFormat = "xyxy",
-        **settings: Any,
-    ) -> None:
-        super().__init__(Task.of(None, settings), Keeping(keep_per_frame, keep_matches), box_format)
+    def __init__(self, *, box_format: BoxFormat = "xyxy", **settings: Any) -> None:
+        super().__init__(Counts(**settings), box_format)
 
 
-class MapEvaluator(Accumulator[MeanAveragePrecision]):
-    """`mean_average_precision`, batch by batch. It takes that function's keywords."""
+class MapEvaluator(BaseEvaluator[MeanAveragePrecision]):
+    """`mean_average_precision`, batch by batch. It keeps a few bytes per box.
+
+    Args:
+        protocol: As for `mean_average_precision`.
+        box_format: The layout of boxes that come in lists.
+        **settings: The other keywords of `mean_average_precision`.
+
+    Example:
+        >>> evaluator = MapEvaluator("voc12")
+        >>> evaluator.update([[[0, 0, 9, 9]]], [{"boxes": [[0, 0, 9, 8]], "scores": [0.9]}])
+        >>> evaluator.compute().map
+        1.0
+    """
 
     def __init__(
         self, protocol: str | Protocol = "coco", *, box_format: BoxFormat = "xyxy", **settings: Any
     ) -> None:
-        super().__init__(Task.of(protocol or "coco", settings), Keeping(), box_format)
+        super().__init__(MeanAp(protocol or "coco", **settings), box_format)
 
 
 def _hold_all() -> None:
-    """A child must not inherit an accumulator that another thread has locked and half updated."""
+    """A child must not inherit an evaluator that another thread has locked and half updated."""
     _alive_lock.acquire()
-    _held_for_fork[:] = [_alive_lock, *(accumulator._lock for accumulator in _alive)]
+    _held_for_fork[:] = [_alive_lock, *(evaluator._lock for evaluator in _alive)]
     for lock in _held_for_fork[1:]:
         lock.acquire()
 

@@ -1,21 +1,19 @@
-"""Regroups two streams of chunks in frame order into batches in which every frame is whole."""
+"""Regroups two streams of chunks in frame order into batches of whole units."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from boxeval.data.arrays import Flags, Integers
-from boxeval.data.boxes import Boxes
-from boxeval.data.ids import Id
-from boxeval.streaming.buffers import concatenate
+from boxeval.data.boxes import Boxes, concatenate
+from boxeval.data.ids import Vocabulary
 
 Chunks: TypeAlias = Iterable[Boxes]
 Batches: TypeAlias = Iterator[tuple[Boxes, Boxes]]
-# A sequence's place in the order of appearance, and a frame number.
+# A sequence's index in the order of appearance, and a frame number.
 Key: TypeAlias = tuple[int, int]
 
 # How many chunks' worth of rows may wait for the other side.
@@ -26,14 +24,10 @@ class OutOfOrderError(Exception):
     """The rows are not in frame order, and the batches given so far are void."""
 
 
-@dataclass
 class _Side:
-    chunks: Iterator[Boxes]
-    waiting: Boxes
-    following: Boxes | None = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.following = next(self.chunks, None)
+    def __init__(self, chunks: Chunks) -> None:
+        self.chunks = iter(chunks)
+        self.waiting, self.following = next(self.chunks), next(self.chunks, None)
 
     def advance(self) -> None:
         if self.following is not None:
@@ -41,41 +35,36 @@ class _Side:
             self.following = next(self.chunks, None)
 
 
-def in_frame_order(annotations: Chunks, predictions: Chunks, rows: int) -> Batches:
-    """Walks both sides in step. Sequences may come in any order that the sides share."""
-    sides = [_Side(chunks, next(chunks)) for chunks in (iter(annotations), iter(predictions))]
-    for side in sides:
-        while not len(side.waiting) and side.following is not None:
-            side.advance()
-    by_sequence = all(side.waiting.sequence_ids is not None for side in sides if len(side.waiting))
-    places: dict[Id, int] = {}
+def in_frame_order(
+    annotations: Chunks, predictions: Chunks, rows: int, columns: tuple[str, ...]
+) -> Batches:
+    """Walks both sides in step. Sequences may come in any order that the sides share.
+
+    `columns` are the id columns that tell one unit from another.
+    """
+    sides, order = [_Side(annotations), _Side(predictions)], Vocabulary()
     done: Key | None = None
 
     def keys_of(boxes: Boxes) -> tuple[Integers | int, Integers]:
-        if not len(boxes):
-            return 0, np.empty(0, np.int64)
-        frames, sequences = boxes.frame_ids, boxes.sequence_ids
-        if frames is None or frames.texts is not None:
+        frames, sequences = boxes._ids("frame"), boxes._ids("sequence")
+        if not len(boxes) or "frame" not in columns:
+            numbers = np.zeros(len(boxes), np.int64)
+        elif frames is None or frames.is_text:
             raise OutOfOrderError
-        if not by_sequence or sequences is None:
-            return 0, frames.values
-        values = sequences.values
-        starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-        ranks = [
-            places.setdefault(key, len(places)) for key in sequences.decode(values[starts]).tolist()
-        ]
-        return ranks[0] if len(ranks) == 1 else np.repeat(
-            ranks, np.diff(starts, append=len(values))
-        ), frames.values
+        else:
+            numbers = frames.codes
+        if "sequence" not in columns or sequences is None or not len(boxes):
+            return 0, numbers
+        starts = np.flatnonzero(np.r_[True, sequences.codes[1:] != sequences.codes[:-1]])
+        ranks = order.add(sequences.take(starts).tolist())
+        return ranks.item() if len(ranks) == 1 else np.repeat(
+            ranks, np.diff(starts, append=len(boxes))
+        ), numbers
 
     def before(keys: tuple[Integers | int, Integers], limit: Key) -> Flags:
         sequence, frame = keys
-        if isinstance(sequence, int):
-            return (
-                frame < limit[1]
-                if sequence == limit[0]
-                else np.full(len(frame), sequence < limit[0])
-            )
+        if isinstance(sequence, int) and sequence == limit[0]:
+            return frame < limit[1]
         return (sequence < limit[0]) | (np.equal(sequence, limit[0]) & (frame < limit[1]))
 
     while True:
@@ -90,7 +79,7 @@ def in_frame_order(annotations: Chunks, predictions: Chunks, rows: int) -> Batch
             raise OutOfOrderError
         if not reading:
             break
-        # The last frame that a side has reached may go on in its next chunk.
+        # The last unit that a side has reached may go on in its next chunk.
         ends = {
             (int(np.ravel(sequence)[-1]), int(frame[-1])): side
             for side, (sequence, frame) in zip(sides, keys, strict=True)
@@ -104,7 +93,7 @@ def in_frame_order(annotations: Chunks, predictions: Chunks, rows: int) -> Batch
         if len(batch[0]) or len(batch[1]):
             yield batch[0], batch[1]
         del batch, ready, keys
-        if len(ends[done].waiting) > _WAITING_CHUNKS * rows:
+        if "frame" in columns and len(ends[done].waiting) > _WAITING_CHUNKS * rows:
             raise OutOfOrderError
         ends[done].advance()
     yield sides[0].waiting, sides[1].waiting

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxeval import _core, formats
+from boxeval.data.arrays import Array
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Id
-from boxeval.formats import Source
-from boxeval.support.progress import Report, report_nothing
+from boxeval.formats._io.reading import by_sequence, chunks_of, parts_of
+from boxeval.formats._io.source import Source
+from boxeval.support.progress import Report, report_nothing, share_of
 
 # Enough shards to keep a cluster busy, and none so large that losing it costs much.
 _WANTED_SHARDS = 64
@@ -36,61 +37,56 @@ class Span(NamedTuple):
 Spans: TypeAlias = dict[Id | None, Span]
 
 
-@dataclass(frozen=True)
-class Shard:
+class Shard(NamedTuple):
     """Parts of both sides, and which of their frames are this shard's.
 
     Attributes:
         bounds: The first and last frame of each sequence; None for all that the parts hold.
-        by_sequence: Whether both sides have sequences.
+        columns: The id columns that tell one unit from another. Empty if the sides are read whole.
     """
 
     name: str
     parts: tuple[list[Source], list[Source]]
-    by_sequence: bool
-    bounds: dict[Id | None, tuple[int, int]] | None = field(default=None)
+    columns: tuple[str, ...]
+    bounds: dict[Id | None, tuple[int, int]] | None = None
 
     def chunks(self, side: int, rows: int, report: Report = report_nothing) -> Generator[Boxes]:
         parts = self.parts[side]
         if not parts:
             yield Boxes([])
         for number, part in enumerate(parts):
-
-            def report_part(share: float, before: int = number) -> None:
-                report((before + share) / len(parts))
-
-            yield from map(self._own_rows, formats.read_chunks(part, rows=rows, report=report_part))
+            chunks = chunks_of(
+                part._replace(rows=rows, report=share_of(report, number, len(parts)))
+            )
+            yield from map(self._own_rows, chunks)
 
     def _own_rows(self, boxes: Boxes) -> Boxes:
         if self.bounds is None or not len(boxes):
             return boxes
-        sequences, sequence_of, frames = _keys(boxes, self.by_sequence)
+        sequences, sequence_of, frames = _keys(boxes, self.columns)
         limits = np.array([self.bounds.get(key, (_LAST, _FIRST)) for key in sequences], np.int64)
         own = (frames >= limits[:, 0][sequence_of]) & (frames <= limits[:, 1][sequence_of])
-        if boxes.frame_ids is not None:  # Another part may list images that this one does not.
-            boxes = boxes.replaced(frame_ids=replace(boxes.frame_ids, complete=False))
+        if ids := boxes._ids("frame"):  # Another part may list images that this one does not.
+            boxes = boxes._with(frame=replace(ids, complete=False))
         return boxes if own.all() else boxes[own]
 
 
-def _keys(boxes: Boxes, by_sequence: bool) -> tuple[list[Id | None], np.ndarray, np.ndarray]:
-    """The sequences, each row's place among them, and its frame; 0 for frames that are names."""
-    ids = boxes.frame_ids
-    frames = np.zeros(len(boxes), np.int64) if ids is None or ids.texts is not None else ids.values
-    if not by_sequence or boxes.sequence_ids is None:
-        return [None], np.zeros(len(boxes), np.int32), frames
-    values = boxes.sequence_ids.values
-    distinct = _core.unique(values, 1)
-    return (
-        boxes.sequence_ids.decode(distinct).tolist(),
-        _core.positions(values, distinct, 1),
-        frames,
+def _keys(boxes: Boxes, columns: tuple[str, ...]) -> tuple[list[Id | None], Array, Array]:
+    """The sequences, each row's index among them, and its frame; 0 for frames that are names."""
+    sequences, frames = (
+        boxes._ids(name) if name in columns else None for name in ("sequence", "frame")
     )
+    numbers = np.zeros(len(boxes), np.int64) if frames is None or frames.is_text else frames.codes
+    if sequences is None:
+        return [None], np.zeros(len(boxes), np.int32), numbers
+    sequence_of, used = sequences.factorize(1)
+    return used.tolist(), sequence_of, numbers
 
 
-def find_spans(part: Source, by_sequence: bool, rows: int) -> Spans:
+def find_spans(part: Source, columns: tuple[str, ...], rows: int) -> Spans:
     spans: Spans = {}
-    for boxes in filter(len, formats.read_chunks(part, rows=rows)):
-        sequences, sequence_of, frames = _keys(boxes, by_sequence)
+    for boxes in filter(len, chunks_of(part._replace(rows=rows))):
+        sequences, sequence_of, frames = _keys(boxes, columns)
         first, last = np.full(len(sequences), _LAST), np.full(len(sequences), _FIRST)
         np.minimum.at(first, sequence_of, frames)
         np.maximum.at(last, sequence_of, frames)
@@ -103,15 +99,13 @@ def find_spans(part: Source, by_sequence: bool, rows: int) -> Spans:
     return spans
 
 
-def whole(sources: tuple[Source, Source], by_sequence: bool) -> Shard:
-    return Shard(
-        f"{sources[0].path} and {sources[1].path}", ([sources[0]], [sources[1]]), by_sequence
-    )
+def whole(sources: Sequence[Source], columns: tuple[str, ...]) -> Shard:
+    return Shard(f"{sources[0].path} and {sources[1].path}", ([sources[0]], [sources[1]]), columns)
 
 
-def by_sequence_files(sources: tuple[Source, Source]) -> list[Shard] | None:
+def by_sequence_files(sources: Sequence[Source], columns: tuple[str, ...]) -> list[Shard] | None:
     """None unless each side has a file for each sequence."""
-    a, p = map(formats.sequences, sources)
+    a, p = map(by_sequence, sources)
     if a is None or p is None:
         return None
     names = sorted(a.keys() | p.keys())
@@ -127,48 +121,44 @@ def by_sequence_files(sources: tuple[Source, Source]) -> list[Shard] | None:
 
     def parts(side: dict[str, Source], group: list[str]) -> list[Source]:
         found = [side[name] for name in group if name in side]
-        return (
-            [replace(found[0], files=[file for part in found for file in part.files])]
-            if found
-            else []
-        )
+        return [first._replace(files=[part.files[0] for part in found]) for first in found[:1]]
 
     return [
         Shard(
             f"sequence {group[0]!r}" + f" to {group[-1]!r}" * (len(group) > 1),
             (parts(a, group), parts(p, group)),
-            True,
+            columns,
         )
         for group in groups
     ]
 
 
 def by_frame_ranges(
-    sources: tuple[Source, Source], by_sequence: bool, survey: Callable[[list[Source]], list[Spans]]
+    sources: Sequence[Source], columns: tuple[str, ...], find: Callable[[list[Source]], list[Spans]]
 ) -> list[Shard]:
-    """Cuts between frames, guided by which frames `survey` finds in each file or row group."""
-    a_parts, p_parts = map(formats.parts, sources)
+    """Cuts between frames, guided by which frames `find` finds in each file or row group."""
+    a_parts, p_parts = map(parts_of, sources)
     parts = a_parts + p_parts
     if len(parts) <= 2:
-        return [whole(sources, by_sequence)]
-    spans = survey(parts)
+        return [whole(sources, columns)]
+    spans = find(parts)
     sequences = list(dict.fromkeys(chain.from_iterable(spans)))
-    place = {key: number for number, key in enumerate(sequences)}
-    pieces = sorted(
-        (place[key], *span, part) for part, found in enumerate(spans) for key, span in found.items()
+    index = {key: number for number, key in enumerate(sequences)}
+    ranges = sorted(
+        (index[key], *span, part) for part, found in enumerate(spans) for key, span in found.items()
     )
     rows = [sum(span.rows for span in found.values()) for found in spans]
 
     target = min(sum(rows) // _WANTED_SHARDS + 1, _LARGEST_SHARD_ROWS)
     while True:
         cuts, filled = [(0, _FIRST)], 0
-        for sequence, first, _, count, _ in pieces:
+        for sequence, first, _, count, _ in ranges:
             if filled >= target and (sequence, first) > cuts[-1]:
                 cuts.append((sequence, first))
                 filled = 0
             filled += count
         needed: list[set[int]] = [set() for _ in cuts]
-        for sequence, first, last, _, part in pieces:
+        for sequence, first, last, _, part in ranges:
             for shard in range(
                 bisect_right(cuts, (sequence, first)) - 1, bisect_right(cuts, (sequence, last))
             ):
@@ -177,7 +167,7 @@ def by_frame_ranges(
             break
         target *= 2
     if len(cuts) == 1:
-        return [whole(sources, by_sequence)]
+        return [whole(sources, columns)]
 
     shards = []
     for start, end, chosen in zip(
@@ -195,6 +185,6 @@ def by_frame_ranges(
             [parts[part] for part in sorted(chosen) if part >= len(a_parts)],
         )
         frame = "the first frame" if start[1] == _FIRST else f"frame {start[1]}"
-        name = f"from {frame}" + f" of sequence {sequences[start[0]]!r}" * by_sequence
-        shards.append(Shard(name, own, by_sequence, bounds))
+        name = f"from {frame}" + f" of sequence {sequences[start[0]]!r}" * ("sequence" in columns)
+        shards.append(Shard(name, own, columns, bounds))
     return shards

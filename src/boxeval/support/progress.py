@@ -5,13 +5,10 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TypeAlias
+from contextlib import contextmanager
+from typing import TypeAlias
 
-from boxeval.metrics.display import printable
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from boxeval.support.text import printable
 
 Report: TypeAlias = Callable[[float], None]
 
@@ -22,63 +19,52 @@ _terminal = threading.Lock()
 
 
 def report_nothing(share: float) -> None:
-    """Stands in where nobody watches."""
+    """Stands in for a progress bar where there is none."""
+
+
+def share_of(report: Report, index: int, count: int) -> Report:
+    """Reports the progress of one of `count` equal steps as progress of the whole."""
+    return lambda share: report((index + share) / count)
 
 
 @contextmanager
 def progress(description: str) -> Iterator[Report]:
-    """Gives a function to call with the share done, 0 to 1. Until it is called, the bar pulses."""
+    """Yields a function to call with the share done, 0 to 1. Until it is called, the bar pulses."""
     if not (sys.stderr and sys.stderr.isatty() and _terminal.acquire(blocking=False)):
         yield report_nothing
         return
-    with ExitStack() as stack:
-        stack.callback(_terminal.release)
-        bar = _Bar(description)
-        stack.callback(bar.close)
-        yield bar.report
+    state: dict[str, float] = {}
+    done = threading.Event()
+    # The bar has its own thread, so that it also appears during one long call into the core.
+    thread = threading.Thread(target=_draw, args=(printable(description), state, done), daemon=True)
+    try:
+        thread.start()
+        yield lambda share: state.update(share=share)
+    finally:
+        done.set()
+        _terminal.release()
+        thread.join()
 
 
-class _Bar:
-    def __init__(self, description: str) -> None:
-        self._description = printable(description)
-        self._share: float | None = None
-        self._done = threading.Event()
-        # Its own thread draws it, so that it also appears during one long call into the core.
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+def _draw(description: str, state: dict[str, float], done: threading.Event) -> None:
+    if done.wait(DELAY):
+        return
+    from rich import console, progress
 
-    def report(self, share: float) -> None:
-        self._share = share
-
-    def close(self) -> None:
-        self._done.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        if self._done.wait(DELAY):
-            return
-        with _display() as display:
-            task = display.add_task(self._description, total=None)
-            while True:
-                if self._share is not None:
-                    display.update(task, total=1.0, completed=self._share)
-                display.refresh()
-                if self._done.wait(0.1):
-                    return
-
-
-def _display() -> Progress:
-    from rich import progress as parts
-    from rich.console import Console
-
-    return parts.Progress(
-        parts.TextColumn("{task.description}", markup=False),
-        parts.BarColumn(),
-        parts.TaskProgressColumn(),
-        parts.TimeRemainingColumn(),
-        console=Console(stderr=True),
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True),
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-    )
+    ) as display:
+        task = display.add_task(description, total=None)
+        while not done.is_set():
+            if state:
+                display.update(task, total=1.0, completed=state["share"])
+            display.refresh()
+            done.wait(0.1)

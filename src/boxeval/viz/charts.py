@@ -13,7 +13,7 @@ from boxeval.analysis.video import timeline
 from boxeval.data.arrays import Floats, Integers
 from boxeval.errors import require_count
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.tables import Columns
+from boxeval.metrics.results import Columns
 from boxeval.viz import style
 
 _MOST_SEQUENCE_NAMES, _MOST_STEPS = 60, 2_000
@@ -26,17 +26,17 @@ def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | Non
     A count is shaded by its share of the class's annotations, or for background of its predictions.
     """
     found, most = confusion_matrix(result), require_count("most_classes", most_classes)
-    background, wrong = len(found.labels) - 1, found.count * (found.row != found.column)
-    errors = sum(np.bincount(side, wrong, background + 1) for side in (found.row, found.column))
-    used = np.setdiff1d(np.r_[found.row, found.column], background)
+    background, wrong = len(found.labels) - 1, found._count * (found._row != found._column)
+    errors = sum(np.bincount(side, wrong, background + 1) for side in (found._row, found._column))
+    used = np.setdiff1d(np.r_[found._row, found._column], background)
     shown = np.sort(used[np.argsort(-np.asarray(errors)[used], kind="stable")[:most]])
-    labels = [style.literal(found.labels[place], 16) for place in shown]
+    labels = [style.literal(found.labels[index], 16) for index in shown]
     labels += [f"{len(used) - most} others"] * (len(used) > most) + [found.labels[-1]]
     size = len(labels)
-    place = np.full(background + 1, size - 2)
-    place[shown], place[background] = np.arange(len(shown)), size - 1
+    index = np.full(background + 1, size - 2)
+    index[shown], index[background] = np.arange(len(shown)), size - 1
     matrix = np.zeros((size, size), np.int64)
-    np.add.at(matrix, (place[found.row], place[found.column]), found.count)
+    np.add.at(matrix, (index[found._row], index[found._column]), found._count)
 
     ax = style.axes(ax, (6.4, 5.4))
     share = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
@@ -71,7 +71,7 @@ def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | Non
 def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | None = None) -> Axes:
     """Precision and recall over time, one sequence after another. `window` is as for `timeline`."""
     found, ax = timeline(result, window=window), style.axes(ax, (11, 3.8))
-    columns, sequences = found.columns, found.columns.get("sequence")
+    columns, sequences = found._columns, found._columns.get("sequence")
     edges = np.r_[0, np.cumsum(columns["frames"], dtype=np.float64)]
     window = found.options["window"]
     detail = ", frame by frame" if window == 1 else f", in windows of {window:,} frames"
@@ -95,13 +95,13 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
     if sequences is None:
         return ax
 
-    firsts = np.flatnonzero(np.r_[True, np.diff(sequences.values) != 0])
+    firsts = np.flatnonzero(np.r_[True, np.diff(sequences.codes) != 0])
     ax.set_xlabel(f"{edges[-1]:,.0f} frames of {len(firsts):,} sequences, one after another")
     if len(firsts) <= _MOST_SEQUENCE_NAMES:
         bounds = np.r_[edges[firsts], edges[-1]]
         for start, end in zip(bounds[1::2], bounds[2::2], strict=False):
             ax.axvspan(start, end, color="#f0f0f0", linewidth=0, zorder=0)
-        names = [style.literal(sequences.id_of(value), 20) for value in sequences.values[firsts]]
+        names = [style.literal(sequences.id_of(value), 20) for value in sequences.codes[firsts]]
         middles, named = (bounds[:-1] + bounds[1:]) / 2, [0]
         for k in range(1, len(names)):
             if middles[k] - middles[named[-1]] > edges[-1] / 90:  # A line of text apart.

@@ -39,15 +39,15 @@ def plot_court(
             unfiltered result shows what a margin would take out.
     """
     require_choice("errors", errors, ("both", "fp", "fn"))
-    outcomes, ax = matches_of(result), style.axes(ax, (6.4, 5.4))
-    pairing, region = outcomes.pairing, region or result.settings.region
+    matches, ax = matches_of(result), style.axes(ax, (6.4, 5.4))
+    pairing, region = matches.pairing, region or result.settings.region
     kinds = ["fp", "fn"] if errors == "both" else [errors]
     # One share for both kinds, so that their densities compare.
     share = min(1, _MOST_MARKS / max(sum(getattr(result, kind) for kind in kinds), 1))
     rng, handles, marks = np.random.default_rng(0), [], []
     for kind in kinds:
         boxes = pairing.predictions if kind == "fp" else pairing.annotations
-        rows = np.flatnonzero(outcomes.false_positive if kind == "fp" else outcomes.missed)
+        rows = np.flatnonzero(matches.false_positive if kind == "fp" else matches.missed)
         sample = boxes[
             rng.choice(rows, min(math.ceil(share * len(rows)), len(rows)), replace=False)
         ]
@@ -82,11 +82,11 @@ def _mirrors(region: Region) -> bool:
     """Whether the ground's axes turn the other way from the image's, whose y points down."""
     given = region.homography
     first = next(iter(given)) if isinstance(given, dict) else None
-    return bool(np.linalg.det(region.homographies([first])[0]) < 0)
+    return bool(np.linalg.det(region._homographies([first])[0]) < 0)
 
 
 def _frame_view(ax: Axes, region: Region, points: Floats) -> int:
-    """Shows the region and the marks near it. Gives the number of the others."""
+    """Shows the region and the marks near it. Returns the number of the others."""
     low, high = (
         region.polygon.min(axis=0) - region.margin,
         region.polygon.max(axis=0) + region.margin,

@@ -28,7 +28,7 @@ def plot_pr_curves(
         labels: The classes to draw, by id or name. By default the six with the most annotations
             are named, and the next 80 drawn in grey.
     """
-    sweep, pairing = sweep_of(result), matches_of(result).pairing
+    sweep, pairing = sweep_of(result).kept, matches_of(result).pairing
     curves, names = sweep.by_class, class_names(pairing)
     ranked = sorted(
         np.flatnonzero(~np.isnan(sweep.ap)).tolist(), key=lambda k: -curves[k].annotations
@@ -36,13 +36,13 @@ def plot_pr_curves(
     named, others = ranked[: len(style.SERIES)], ranked[len(style.SERIES) :][:_MOST_UNNAMED]
     if labels is not None:
         chosen = [labels] if isinstance(labels, str | int) else labels
-        named, others = [find_class(k, pairing.class_ids, pairing.classes) for k in chosen], []
+        named, others = [find_class(k, pairing.classes) for k in chosen], []
     ax = style.axes(ax)
 
-    def draw(place: int, points: int, **looks: Any) -> Any:
-        curve = curves[place]
-        judged = curve.tp + curve.fp > 0
-        recall, precision = curve.recall[judged], curve.precision[judged]
+    def draw(index: int, points: int, **looks: Any) -> Any:
+        curve = curves[index]
+        counts = curve.tp + curve.fp > 0
+        recall, precision = curve.recall[counts], curve.precision[counts]
         kept = _thinned(points, recall, precision)
         return ax.plot(
             np.r_[0, recall[kept]][: 2 * len(kept)], np.r_[precision[:1], precision[kept]], **looks
@@ -52,12 +52,12 @@ def plot_pr_curves(
     faint = [draw(k, 60, color="#d0d0d0", linewidth=0.6, label=label) for k in others]
     handles = [
         draw(
-            place,
+            index,
             500,
-            label=f"{style.literal(names[place], 18)} (AP {sweep.ap[place]:.3f})",
+            label=f"{style.literal(names[index], 18)} (AP {sweep.ap[index]:.3f})",
             **style.SERIES[number % len(style.SERIES)],
         )
-        for number, place in enumerate(named)
+        for number, index in enumerate(named)
     ]
     if result.tp and labels is None:
         point = "This evaluation" + ", all classes" * (len(curves) > 1)
@@ -74,7 +74,7 @@ def plot_pr_curves(
 
 def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     """Precision, recall and F1 at every score threshold, with the best F1 marked."""
-    curve, ax = sweep_of(result).pooled, style.axes(ax)
+    curve, ax = sweep_of(result).every.pooled, style.axes(ax)
     style.fit_ratios(ax, curve.precision, curve.recall)
     ax.grid(alpha=0.25)
     style.label_axes(ax, "Choosing a score threshold", "Lowest score kept (min_score)", "")

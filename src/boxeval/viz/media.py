@@ -17,7 +17,7 @@ from boxeval.errors import InputError
 from boxeval.formats._io.images import image_files
 
 _VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".wmv"}
-# Codecs store a frame at most this many places away from where it is shown.
+# Codecs store a frame at most this many positions away from where it is shown.
 _REORDERING = 64
 
 

@@ -14,7 +14,7 @@ from boxeval.viz import style
 
 
 def draw_region(ax: Axes, region: Region, homography: Floats, **looks: Any) -> list[Any]:
-    """Draws in the plane that `homography` maps from, and gives the lines for a legend."""
+    """Draws in the plane that `homography` maps from, and returns the lines for a legend."""
     start = region.polygon
     along = np.linspace(0, 1, max(2, 1200 // len(start)))[:, None, None]
     edges = (start + along * (np.roll(start, -1, axis=0) - start)).swapaxes(0, 1)

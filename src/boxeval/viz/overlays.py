@@ -19,10 +19,9 @@ from boxeval.data.arrays import Floats, Integers
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Id, Ids
 from boxeval.data.units import LARGEST_NORMALIZED
-from boxeval.errors import InputError
+from boxeval.errors import InputError, require
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.matches import frame_columns
-from boxeval.metrics.tables import to_records
+from boxeval.metrics.results import key_columns, to_records
 from boxeval.pairing.pairs import Pairing
 from boxeval.viz import style
 from boxeval.viz.captions import Caption, draw_captions
@@ -64,9 +63,9 @@ def overlay(
         first_frame: The id of the video's first frame. By default 1, or 0 if there is a frame 0.
     """
     pairing = matches_of(result).pairing
-    place, key = _find_frame(pairing, sequence, frame)
+    index, key = _find_frame(pairing, sequence, frame)
     picture = _picture(pairing, key["frame"], image, video, first_frame)
-    rows = [np.flatnonzero(side == place) for side in pairing.frame_index[2:]]
+    rows = [np.flatnonzero(side == index) for side in pairing.frame_of]
     groups = _groups(result, *rows)
     scale = _scale(pairing, picture)
     view = _view_of(groups) if picture is None else np.r_[0.0, 0.0, picture.size]
@@ -81,7 +80,7 @@ def overlay(
     ]
     if (region := result.settings.region) is not None:
         handles += draw_region(
-            ax, region, region.homographies([key.get("sequence")])[0], zorder=0.5
+            ax, region, region._homographies([key.get("sequence")])[0], zorder=0.5
         )
 
     ax.set(xlim=view[[0, 2]], ylim=view[[3, 1]], aspect="equal", xticks=[], yticks=[])
@@ -105,7 +104,7 @@ def overlay(
 
 
 def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
-    """Gives their entry in the legend. A white outline keeps them visible on any photograph."""
+    """Returns their entry in the legend. A white outline keeps them visible on any photograph."""
     looks: dict[str, Any] = {"facecolor": "none", **_LOOKS[name]}
     corners = list(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2))
     outline = {"facecolor": "none", "edgecolor": "w", "linewidth": looks["linewidth"] + 1.2}
@@ -119,33 +118,30 @@ def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
 def _find_frame(
     pairing: Pairing, sequence: Id | None, frame: Id | None
 ) -> tuple[int, dict[str, Any]]:
-    """The frame's place in `frame_index`, or -1 for a video's frame without boxes, and its ids."""
-    index, boxes = pairing.frame_index, pairing.annotations
-    places = np.arange(len(index.frame))
+    """The frame's index in `frame_keys`, or -1 for a video's frame without boxes, and its ids."""
+    frames, sequences = pairing.frame_keys["frame"], pairing.frame_keys.get("sequence")
+    indices = np.arange(pairing.frame_count)
     if sequence is not None:
-        places = places[_is_named(sequence, boxes.sequence_ids, index.sequence)]
-        if not len(places):
-            raise InputError(f"sequence: got {sequence!r}, expected one that the result has")
-    elif index.sequence is not None and len(places) and index.sequence[0] != index.sequence[-1]:
+        indices = indices[_is_named(sequence, sequences)] if sequences else indices[:0]
+        require(len(indices), "sequence", sequence, "one that the result has")
+    elif sequences and len(indices) and sequences.codes[0] != sequences.codes[-1]:
         raise InputError("sequence: got None, expected one of the result's several sequences")
-    found = (
-        places if frame is None else places[_is_named(frame, boxes.frame_ids, index.frame[places])]
-    )
+    found = indices if frame is None else indices[_is_named(frame, frames.take(indices))]
     if len(found) == 1:
-        return int(found[0]), to_records(frame_columns(pairing, found))[0]
-    if len(places) and is_numbered(pairing):
-        first, last = to_records(frame_columns(pairing, places[[0, -1]]))
+        return int(found[0]), to_records(key_columns(pairing.frame_keys, found))[0]
+    if len(indices) and is_numbered(pairing):
+        first, last = to_records(key_columns(pairing.frame_keys, indices[[0, -1]]))
         if isinstance(frame, int | np.integer) and first["frame"] < frame < last["frame"]:
             return -1, first | {"frame": int(frame)}
-    examples = [record["frame"] for record in to_records(frame_columns(pairing, places[:3]))]
+    examples = [
+        record["frame"] for record in to_records(key_columns(pairing.frame_keys, indices[:3]))
+    ]
     raise InputError(f"frame: got {frame!r}, expected one that the result has, such as {examples}")
 
 
-def _is_named(wanted: Id, ids: Ids | None, values: Integers | None) -> Any:
-    if ids is None or values is None:
-        return slice(0)
-    by_id = ids.decode(values) == wanted
-    return by_id if by_id.any() else np.array(ids.names_of(values), object) == wanted
+def _is_named(wanted: Id, ids: Ids) -> Any:
+    by_id = ids.decode() == wanted
+    return by_id if by_id.any() else np.array(ids.detail("names"), object) == wanted
 
 
 def _picture(
@@ -158,21 +154,25 @@ def _picture(
     if not isinstance(frame, int):
         raise InputError(f"video: got frame {frame!r}, expected frames that are numbers")
     if first_frame is None:
-        first_frame = 0 if (pairing.frame_index.frame == 0).any() else 1
+        first_frame = 0 if (pairing.frame_keys["frame"].codes == 0).any() else 1
     return read_video_frame(video, frame - first_frame)
 
 
 def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str, _Group]:
     """The corners and captions of the boxes of each kind in `_LOOKS`."""
-    outcomes, causes = matches_of(result), usual_causes(result)
-    pairing, matched_annotation = outcomes.pairing, outcomes.matched_annotation[p_rows]
+    matches, causes = matches_of(result), usual_causes(result)
+    pairing, matched = matches.pairing, matches.matched_annotation[p_rows]
     annotations, predictions = pairing.annotations[a_rows], pairing.predictions[p_rows]
     names = class_names(pairing)
+
+    a_class, p_class = pairing.class_of.annotations[a_rows], pairing.class_of.predictions[p_rows]
 
     def group(boxes: Boxes, chosen: Any, captions: list[str]) -> _Group:
         full = captions
         if len(names) > 1:
-            pairs = zip(pairing.class_of(boxes)[chosen], captions, strict=True)
+            pairs = zip(
+                (a_class if boxes is annotations else p_class)[chosen], captions, strict=True
+            )
             full = [f"{style.literal(names[k], 14)}, {caption}" for k, caption in pairs]
         short = [caption.partition(":")[0] for caption in captions]
         return boxes.boxes[chosen], list(zip(full, short, strict=True))
@@ -182,21 +182,21 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
         words = {code: f"{word}: {cause.replace('_', ' ')}" for code, cause in named.items()}
         return [word if code == max(named) else words[code] for code in codes.tolist()]
 
-    missed, found = outcomes.missed[a_rows], outcomes.matched_prediction[a_rows] >= 0
-    tp, fp = matched_annotation >= 0, matched_annotation == _core.FALSE_POSITIVE
+    missed, found = matches.missed[a_rows], matches.matched_prediction[a_rows] >= 0
+    tp, fp = matched >= 0, matched == _core.FALSE_POSITIVE
     # Those below `min_score` can be hundreds, and would bury the rest.
-    outside = matched_annotation == _core.FILTERED
+    outside = matched == _core.FILTERED
     if result.settings.min_score is not None and predictions.score is not None:
         outside &= predictions.score >= np.float64(result.settings.min_score)
     ignored = [
         annotations.boxes[~(missed | found)],
-        predictions.boxes[matched_annotation == _core.IGNORED],
+        predictions.boxes[matched == _core.IGNORED],
     ]
     return {
         "Filtered out": (predictions.boxes[outside], []),
         "Ignored": (np.concatenate(ignored), []),
         "Annotation": (annotations.boxes[found], []),
-        _TP: group(predictions, tp, [f"{iou:.2f}" for iou in outcomes.iou[p_rows[tp]]]),
+        _TP: group(predictions, tp, [f"{iou:.2f}" for iou in matches.iou[p_rows[tp]]]),
         _MISS: group(
             annotations,
             missed,
@@ -208,9 +208,9 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
 
 def _scale(pairing: Pairing, picture: Image.Image | None) -> Floats:
     """What brings corners to the picture's pixels."""
-    normalized = pairing.annotations.origin.normalized
+    normalized = pairing.annotations._metadata.normalized
     if normalized is None:
-        extent = max(side.survey.extent for side in (pairing.annotations, pairing.predictions))
+        extent = max(side._statistics.extent for side in (pairing.annotations, pairing.predictions))
         normalized = extent <= LARGEST_NORMALIZED
     return np.tile(picture.size, 2) * 1.0 if picture is not None and normalized else np.ones(4)
 

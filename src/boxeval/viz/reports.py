@@ -14,19 +14,19 @@ import numpy as np
 
 from boxeval.analysis.alarms import false_alarms
 from boxeval.analysis.causes import error_causes
-from boxeval.analysis.comparison import evaluations
 from boxeval.analysis.footage import is_numbered
 from boxeval.analysis.results import Listing, matches_of
+from boxeval.analysis.slicing import slices_by_file
 from boxeval.analysis.sweep import has_scores, sweep_of
 from boxeval.analysis.uncertainty import Intervals, intervals
 from boxeval.analysis.video import has_tracks, miss_runs, worst_frames
 from boxeval.data.ids import Id
 from boxeval.errors import InputError
-from boxeval.formats._io.atomic import replacing
-from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.display import printable
+from boxeval.formats._io.writing import replacing
+from boxeval.metrics.detection import Counts, Evaluation
+from boxeval.metrics.results import to_table
 from boxeval.metrics.settings import RULES, Settings
-from boxeval.metrics.tables import to_table
+from boxeval.support.text import printable
 from boxeval.viz import charts, curves
 from boxeval.viz.court import plot_court
 from boxeval.viz.figures import Picture, render
@@ -48,6 +48,7 @@ def write_report(
     fps: float | None = None,
     frames: int | Mapping[Id, int] | None = None,
     slices: Mapping[str, Listing] | None = None,
+    tags: str | PathLike[str] | None = None,
     **resampling: Any,
 ) -> Intervals:
     """Writes the page, which needs no network and runs no script, and gives its headline figures.
@@ -65,6 +66,7 @@ def write_report(
         raise InputError(f"worst: got {worst!r}, expected 0 to {MOST_OVERLAYS} frames")
     if media is not None and not Path(media).exists():
         raise InputError(f"{media}: no such file or folder")
+    slices = {**(slices or {}), **(slices_by_file(result, tags) if tags else {})}
     alarms, headline = false_alarms(result, fps=fps, frames=frames), intervals(result, **resampling)
     in_time = headline.unit != "frame" or is_numbered(pairing)
     # Frames next to the worst are nearly copies of it.
@@ -80,19 +82,19 @@ def write_report(
     if in_time:
         pictures["timeline"] = render(partial(charts.plot_timeline, result), (11.8, 4))
 
-    per_class = result.breakdown.per_class() | ({"ap": sweep_of(result).ap} if scored else {})
-    if pairing.class_ids is None:
+    per_class = result._counts_by("label") | ({"ap": sweep_of(result).kept.ap} if scored else {})
+    if pairing.classes.is_absent:
         per_class["label"] = ["all"]
-    per_sequence = result.breakdown.per_sequence()
+    per_sequence = result._counts_by("sequence")
     rate = "per_frame" if fps is None else "per_hour"
-    if pairing.frame_index.sequence is not None:
-        per_sequence[f"fp_{rate}"] = alarms.sequence_columns[rate]
+    if has_sequences := "sequence" in pairing.frame_keys:
+        per_sequence[f"fp_{rate}"] = alarms._per_sequence[rate]
     runs = miss_runs(result, fps=fps).table if has_tracks(result) else None
     page = _template().render(
         title=title,
         result=result,
         sources={
-            side: _short(getattr(pairing, side).origin.path)
+            side: _short(getattr(pairing, side)._metadata.path)
             for side in ("annotations", "predictions")
         },
         headline=headline,
@@ -102,12 +104,10 @@ def write_report(
         alternatives=_alternatives(result),
         pictures=pictures,
         overlays=overlays,
-        classes=len(pairing.classes),
+        classes=len(pairing.classes.codes),
         per_class=_fitted(to_table(per_class)),
-        per_sequence=None
-        if pairing.frame_index.sequence is None
-        else _fitted(to_table(per_sequence)),
-        slices={name: _fitted(found.table) for name, found in (slices or {}).items()},
+        per_sequence=_fitted(to_table(per_sequence)) if has_sequences else None,
+        slices={name: _fitted(found.table) for name, found in slices.items()},
         runs=[] if runs is None else runs.slice(0, _MOST_RUNS).to_pylist(),
     )
     with replacing(Path(path)) as file:
@@ -118,8 +118,8 @@ def write_report(
 def _overlays(
     result: Evaluation, count: int, apart: int, media: Any, first_frame: int | None
 ) -> list[Picture]:
-    index = matches_of(result).pairing.frame_index
-    several = index.sequence is not None and len(np.unique(index.sequence)) > 1
+    sequences = matches_of(result).pairing.frame_keys.get("sequence")
+    several = sequences is not None and len(np.unique(sequences.codes)) > 1
     pictures = []
     for row in worst_frames(result, count, apart=apart).rows:
         frame, sequence = row["frame"], row.get("sequence")
@@ -137,7 +137,7 @@ def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
     """The result, and what changing one setting at a time would make of it."""
     used, scored = result.settings, has_scores(result)
     changes: dict[str, Settings] = {}
-    if scored and (best := sweep_of(result).pooled.best_f1):
+    if scored and (best := sweep_of(result).every.pooled.best_f1):
         changes[f"min_score {best.score} (best F1)"] = replace(used, min_score=best.score)
     changes["No score threshold"] = replace(used, min_score=None)
     if (region := used.region) is not None:
@@ -148,11 +148,11 @@ def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
     changes |= {f"Rule {r}": replace(used, rule=r) for r in RULES if scored or r != "greedy"}
     changes |= {f"min_iou {iou}": replace(used, min_iou=iou) for iou in (0.5, 0.75)}
     changes = {name: settings for name, settings in changes.items() if settings != used}
-    found = evaluations(matches_of(result).pairing, changes.values())
-    rows = [{"setting": "As evaluated"} | result.figures() | {"f1_change": None}]
-    for name, other in zip(changes, found, strict=True):
+    rows = [{"setting": "As evaluated"} | result._figures() | {"f1_change": None}]
+    for name, settings in changes.items():
+        other = Counts(**vars(settings)).score(matches_of(result).pairing)
         change = f"{other.f1 - result.f1:+.4f}"
-        rows.append({"setting": name} | other.figures() | {"f1_change": change})
+        rows.append({"setting": name} | other._figures() | {"f1_change": change})
     return rows
 
 

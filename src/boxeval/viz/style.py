@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from boxeval.metrics.display import printable
+from boxeval.support.text import printable
 
 BLUE, VERMILION, PURPLE, GREEN = "#0072B2", "#D55E00", "#CC79A7", "#009E73"
 ORANGE, SKY, INK, GREY = "#E69F00", "#56B4E9", "#222222", "#8a8a8a"

@@ -1,0 +1,1 @@
+"""Tables with one row per box, from data frames or from files."""

@@ -1,41 +1,52 @@
-"""Makes `Boxes` of an Arrow table, whatever file or data frame it came from."""
+"""Makes `Boxes` from an Arrow table, whatever file or data frame it came from."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boxeval import _core
-from boxeval.data.arrays import Reals
+from boxeval.data.arrays import BoxFormat
+from boxeval.data.arrow import is_number, is_text, view, whole, wrap
 from boxeval.data.boxes import Boxes
+from boxeval.data.id_columns import from_arrow
 from boxeval.data.ids import Ids
 from boxeval.data.metadata import Metadata
+from boxeval.data.schema import COLUMNS
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import ids_of, is_number, is_text, view, whole, wrap
-from boxeval.data.tables.headers import FILE_NAMES, Layout, plain, recognise, undecided
+from boxeval.data.tables.headers import Layout, recognise, undecided
 from boxeval.data.tables.packing import BOXES, boxes_of, pack_table
 from boxeval.data.units import LARGEST_NORMALIZED
-from boxeval.errors import InputError, RowError
-from boxeval.formats._io.chunks import Piece, placing
-from boxeval.formats._io.file_ids import listed_or_used, with_known
-from boxeval.formats._io.options import ReadOptions
+from boxeval.errors import InputError, RowError, locating
 
 
-def from_table(data: Any, options: ReadOptions) -> Boxes:
+class Chunk(NamedTuple):
+    """Some rows, and a function that tells an error message where a row came from."""
+
+    table: pa.Table
+    locate: Callable[[int], str]
+
+
+def from_table(
+    data: Any,
+    columns: Mapping[str, Any] | None,
+    box_format: BoxFormat | None,
+    normalized: bool | None,
+    drop_invalid: bool,
+) -> Boxes:
     try:
         if hasattr(data, "iloc"):
-            # Only the columns in use are converted: the others may hold anything.
+            # Only the columns in use are converted, because the others may hold anything.
             named = [name for name in data.index.names if name is not None and name not in data]
             data = (data.reset_index(named) if named else data).rename(columns=str)
-            layout = recognise("table", list(data.columns), options)
+            layout = recognise("table", list(data.columns), columns, box_format)
             table = pa.Table.from_pandas(data[layout.used()], preserve_index=False)
         else:
             table = flattened(pa.table(data))
-            layout = recognise("table", table.column_names, options)
+            layout = recognise("table", table.column_names, columns, box_format)
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError, pa.ArrowException) as error:
@@ -43,7 +54,8 @@ def from_table(data: Any, options: ReadOptions) -> Boxes:
             f"table: got {type(data).__name__}, expected a pandas, Polars or Arrow table "
             f"with one type in each column: {error}"
         ) from None
-    return to_boxes(Piece(table, "table, row {}".format), layout, options, Metadata())
+    chunk = Chunk(table, "table, row {}".format)
+    return to_boxes(chunk, layout, Metadata(normalized=normalized), drop_invalid, None)
 
 
 def flattened(table: pa.Table) -> pa.Table:
@@ -51,55 +63,68 @@ def flattened(table: pa.Table) -> pa.Table:
     return table.flatten() if any(map(pa.types.is_struct, table.schema.types)) else table
 
 
-def to_boxes(piece: Piece, layout: Layout, options: ReadOptions, origin: Metadata) -> Boxes:
-    table, place = piece
-    where = origin.path or "table"
-    packed = BOXES in table.column_names
+def to_boxes(
+    chunk: Chunk, layout: Layout, metadata: Metadata, drop_invalid: bool, threads: int | None
+) -> Boxes:
+    table, locate = chunk
+    location, packed = metadata.path or "table", BOXES in table.column_names
     table = table.select([name for name in (BOXES, *layout.used()) if name in table.column_names])
-    with placing(place):
-        blank = None if packed else _rows_without_box(table, layout)
-        ids = {"frame": _ids(where, table, layout, "frame")}
-        sizes = _image_sizes(table, layout, ids)
-        if blank is not None:
-            table, kept = table.filter(wrap(~blank)), np.flatnonzero(~blank)
-            place = lambda row: piece.place(kept[row])  # noqa: E731
-            if frames := ids["frame"]:
-                ids["frame"] = replace(frames.take(kept), known=listed_or_used(frames))
-    with placing(place):
+    with locating(locate):
+        frames = _with_sizes(_ids(location, table, layout, "frame"), table, layout)
+    if not packed and (blank := _rows_without_box(table, layout)) is not None:
+        table, kept = table.filter(wrap(~blank)), np.flatnonzero(~blank)
+        frames = frames and frames.with_details().take(kept)
+        locate = lambda row: chunk.locate(kept[row])  # noqa: E731
+
+    with locating(locate):
         if len(layout.boxes) == 4 and not packed:
             for name in layout.boxes:
-                table = _replaced(table, name, _numbers(name, table[name]))
-            table = pack_table(table, layout.boxes, options.threads)
-        ids |= {name: _ids(where, table, layout, name) for name in ("sequence", "label", "track")}
-        score = _reals(table, layout, "score")
+                table = table.set_column(
+                    table.column_names.index(name), name, _numbers(name, table[name])
+                )
+            table = pack_table(table, layout.boxes, threads)
+        columns = {
+            name: _ids(location, table, layout, name)
+            if column.kind == "id"
+            else _values(table, layout, name)
+            for name, column in COLUMNS.items()
+            if name != "frame"
+        }
         if layout.has("bbleft"):  # MOTChallenge's own names.
-            origin = replace(origin, score_is_flag=True)
-            score = None if score is None else parsing.scores_or_none(score)
+            metadata = metadata._replace(score_is_flag=True)
+            columns["score"] = parsing.scores_or_none(columns["score"])
         boxes = Boxes(
             _coordinates(table, layout),
             box_format=layout.box_format,
-            **ids,
-            score=score,
-            area=_reals(table, layout, "area"),
-            crowd=_flags(table, layout, "crowd"),
-            ignore=_flags(table, layout, "ignore"),
-            drop_invalid=options.drop_invalid,
-            normalized=options.normalized if origin.path is None else None,
-            origin=replace(origin, image_sizes=sizes),
+            drop_invalid=drop_invalid,
+            _metadata=metadata,
+            frame=frames,
+            **columns,
         )
-    if layout.has("imageid", "labelname", "xmin") and boxes.survey.extent <= LARGEST_NORMALIZED:
-        boxes.origin = replace(boxes.origin, normalized=True)  # Open Images.
+    if (
+        layout.has("imageid", "labelname", "xmin")
+        and boxes._statistics.extent <= LARGEST_NORMALIZED
+    ):
+        return boxes._with_facts(normalized=True)  # Open Images.
     return boxes
 
 
-def _replaced(table: pa.Table, name: str, column: Any) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, column)
-
-
 def _present(table: pa.Table, layout: Layout, field: str) -> list[str]:
-    """The field's columns, less those that are empty throughout."""
+    """The field's columns, without those that are empty throughout."""
     names = [name for name in layout.fields.get(field, ()) if name in table.column_names]
     return [name for name in names if not len(table) or table[name].null_count < len(table)]
+
+
+def _values(table: pa.Table, layout: Layout, field: str) -> Any:
+    """A field of real numbers or of flags, or None."""
+    for name in _present(table, layout, field):
+        column = table[name]
+        if field not in COLUMNS or COLUMNS[field].kind == "real":
+            column = _numbers(name, column)
+        elif column.type != pa.bool_() or column.null_count:
+            column = parsing.to_flags(name, whole(column).cast(pa.large_string()))
+        return view(column)
+    return None
 
 
 def _rows_without_box(table: pa.Table, layout: Layout) -> Any:
@@ -118,20 +143,6 @@ def _numbers(name: str, column: Any) -> Any:
     if pa.types.is_decimal(column.type) or column.type == pa.null():
         return column.cast(pa.float64())
     raise RowError(name, 0, f"got {name} of type {column.type}, expected a number")
-
-
-def _reals(table: pa.Table, layout: Layout, field: str) -> Reals | None:
-    names = _present(table, layout, field)
-    return view(_numbers(names[0], table[names[0]])) if names else None
-
-
-def _flags(table: pa.Table, layout: Layout, field: str) -> Any:
-    for name in _present(table, layout, field):
-        column = whole(table[name])
-        if column.type != pa.bool_() or column.null_count:
-            column = parsing.to_flags(name, column.cast(pa.large_string()))
-        return view(column)
-    return None
 
 
 def _coordinates(table: pa.Table, layout: Layout) -> Any:
@@ -156,44 +167,38 @@ def _coordinates(table: pa.Table, layout: Layout) -> Any:
         raise RowError(name, error.row // 4, error.problem) from None
 
 
-def _ids(where: str, table: pa.Table, layout: Layout, field: str) -> Ids | None:
+def _ids(location: str, table: pa.Table, layout: Layout, field: str) -> Any:
     names = _present(table, layout, field)
     if not names and field in ("frame", "sequence"):
         names = list(layout.fields.get(field, ())[:1])
-    if field == "track" and names and is_number(table[names[0]].type):
-        # Trackers leave it out for a box that is on no track yet.
-        track = table[names[0]]
-        if track.null_count:
-            table = _replaced(table, names[0], pc.coalesce(track, wrap(np.full(len(track), -1))))
-    found = [ids_of(field, table[name]) for name in names]
-    if field == "frame" and len(found) == 1 and plain(names[0]) in FILE_NAMES.split():
+    columns, default = [table[name] for name in names], COLUMNS[field].default
+    # Trackers leave the id out for a box that is on no track yet.
+    if default is not None and columns and is_number(columns[0].type) and columns[0].null_count:
+        columns[0] = pc.coalesce(columns[0], wrap(np.full(len(table), default)))
+    found = [from_arrow(field, column) for column in columns]
+    if field == "frame" and len(found) == 1 and layout.names_files():
         return found[0].as_strings()  # A file called 7 is not the image whose id is 7.
     if len(found) < 2 or not len(table):
         return found[0] if found else None
-    # An id and a name, if they go together throughout.
-    numbers, texts = sorted(found, key=lambda ids: ids.texts is not None)
-    if numbers.texts is None and texts.texts is not None:
-        known = _core.unique(numbers.values, 0)
-        positions = _core.positions(numbers.values, known, 0)
-        codes = np.empty_like(known)
-        codes[positions] = texts.values
-        if (codes[positions] == texts.values).all() and len(set(codes.tolist())) == len(known):
-            return with_known(numbers, known.tolist(), texts.decode(codes).tolist())
-    raise undecided(where, field, names)
+    # Two columns are an id and a name, if they go together in every row.
+    numbers, texts = sorted(found, key=lambda ids: ids.is_text)
+    if texts.is_text and not numbers.is_text:
+        rows, used = numbers.factorize()
+        codes = np.empty_like(used.codes)
+        codes[rows] = texts.codes
+        if (codes[rows] == texts.codes).all() and len(set(codes.tolist())) == len(codes):
+            return numbers.with_details(names=texts.tolist(codes))
+    raise undecided(location, field, names)
 
 
-def _image_sizes(table: pa.Table, layout: Layout, ids: dict[str, Ids | None]) -> Any:
-    """Also lists the frames in `ids`, since sizes go by that list."""
-    width, height = (_reals(table, layout, f"image_{side}") for side in ("width", "height"))
-    frames = ids["frame"]
+def _with_sizes(frames: Ids | None, table: pa.Table, layout: Layout) -> Ids | None:
+    width, height = (_values(table, layout, f"image_{side}") for side in ("width", "height"))
     if width is None or height is None or frames is None:
-        return None
-    known = listed_or_used(frames)
-    positions = _core.positions(frames.values, known, 0)
-    given = np.column_stack([width, height])
-    sizes = np.full((len(known), 2), np.nan)
-    sizes[positions] = given
-    # Sequences can share frame numbers but not sizes. Such a frame's size stays unknown.
-    sizes[positions[(sizes[positions] != given).any(axis=1) | (given <= 0).any(axis=1)]] = np.nan
-    ids["frame"] = replace(frames, known=known)
-    return sizes
+        return frames
+    frames = frames.with_details()
+    index, given = frames.listing_index(), np.column_stack([width, height])
+    sizes = np.full((len(frames.unique()), 2), np.nan)
+    sizes[index] = given
+    # Sequences can share frame numbers but not sizes. The size of such a frame stays unknown.
+    sizes[index[(sizes[index] != given).any(axis=1) | (given <= 0).any(axis=1)]] = np.nan
+    return frames.with_details(sizes=sizes)

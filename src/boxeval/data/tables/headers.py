@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from typing import Any, NamedTuple
 
-from boxeval.data.arrays import BoxFormat
-from boxeval.errors import InputError
-from boxeval.formats._io.options import ReadOptions
+from boxeval.data.arrays import BOX_FORMAT_REMEDY, BoxFormat
+from boxeval.data.schema import COLUMNS, FILE_NAMES, FRAME_NUMBERS, KEY_COLUMNS
+from boxeval.errors import InputError, require
 
-# Names are compared in lower case, with only their letters and digits.
-_COUNTED_FRAMES = "frame frameid frameidx frameindex framenumber framenum frameno framenr"
-FILE_NAMES = "imagename imagepath imagefile imagefilename imgname imgpath file filename filepath"
-_ALIASES = {
-    "frame": f"{_COUNTED_FRAMES} image imageid img imgid {FILE_NAMES}",
-    "sequence": "sequence sequenceid sequencename seq seqid seqname video videoid videoname clip "
-    "clipid clipname",
-    "label": "label labels labelid labelname class classes classid classname classlabel classidx "
-    "classindex cls category categoryid categoryname name",
-    "score": "score scores confidence confidencescore conf probability prob",
-    "crowd": "crowd iscrowd isgroupof",
-    "ignore": "ignore difficult isdifficult",
-    "area": "area",
-    "track": "track trackid trackerid",
-    "image_width": "imagewidth imgwidth",
-    "image_height": "imageheight imgheight",
+_NAMES = {name: f"{c.keys} {c.synonyms} {c.headers}" for name, c in COLUMNS.items()} | {
+    "image_width": "image_width img_width",
+    "image_height": "image_height img_height",
 }
-# These may have two columns, an id and a name.
-_NAMED_FIELDS = ("frame", "sequence", "label")
 
-# A column that is left over, and sounds like a field that is missing, is not passed over.
+# If a field is missing and an unknown column sounds like it, the user is asked.
 _SOUNDS_LIKE = {
     "frame": "",
     "label": "class|label|categ",
@@ -56,11 +41,17 @@ _BOXES: list[tuple[BoxFormat | None, list[tuple[str, ...]]]] = [
 ]
 _BOX_KEYS = {key for _, groups in _BOXES for group in groups for key in group}
 _BOX_PREFIX = re.compile(r"^(boundingbox|bndbox|bbox|box|bb|rect)(?=.)")
-_FIELD_OF = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
 
 
-@dataclass(frozen=True)
-class Layout:
+def plain(name: str) -> str:
+    """Names are compared in lower case, by their letters and digits outside brackets."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.casefold()[:200])
+
+
+_FIELD_OF = {name.replace("_", ""): field for field in _NAMES for name in _NAMES[field].split()}
+
+
+class Layout(NamedTuple):
     """Which columns hold the box (four, or one of lists) and each other field."""
 
     boxes: tuple[str, ...]
@@ -74,15 +65,18 @@ class Layout:
         return set(keys) <= set(map(plain, self.used()))
 
     def counts_frames(self) -> bool:
-        return any(plain(name) in _COUNTED_FRAMES.split() for name in self.fields.get("frame", ()))
+        return self._frame_is_one_of(f"frame {FRAME_NUMBERS}")
+
+    def names_files(self) -> bool:
+        return self._frame_is_one_of(FILE_NAMES)
+
+    def _frame_is_one_of(self, names: str) -> bool:
+        known = names.replace("_", "").split()
+        return any(plain(name) in known for name in self.fields.get("frame", ()))
 
 
 class NoBoxColumns(InputError):
-    """Also tells a title from a header."""
-
-
-def plain(name: str) -> str:
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.casefold()[:200])
+    """The line is no header. It may be a title above one."""
 
 
 def field_of(key: object) -> str:
@@ -90,20 +84,33 @@ def field_of(key: object) -> str:
     return _FIELD_OF.get(plain(str(key)), _box_key(str(key)))
 
 
-def recognise(place: object, header: Sequence[str], options: ReadOptions) -> Layout:
-    given = dict(_given(place, header, options))
+def recognise(
+    location: object,
+    header: Sequence[str],
+    columns: Mapping[str, Any] | None,
+    box_format: BoxFormat | None,
+    *,
+    names_win: bool = False,
+) -> Layout:
+    """With `names_win`, `box_format` counts only where the names leave the layout open."""
+    given = dict(_given(location, header, {} if columns is None else columns))
     taken = {name for names in given.values() for name in names}
     free = [name for name in header if name not in taken]
-    boxes, box_format = _box_columns(place, header, free, given, options)
+    boxes, named = _box_columns(location, header, free, given)
+    box_format = named if named and (box_format is None or names_win) else box_format
+    if box_format is None:
+        raise InputError(
+            f"{location}: {_listed(boxes)} can be read in more than one way; {BOX_FORMAT_REMEDY}"
+        )
 
     found: dict[str, tuple[str, ...]] = {}
     for name in free:
         if field := _FIELD_OF.get(plain(name)):
             found[field] = (*found.get(field, ()), name)
-    fields = found | {field: names for field, names in given.items() if field in _ALIASES}
+    fields = found | {field: names for field, names in given.items() if field in _NAMES}
     for field, names in fields.items():
-        if len(names) > (2 if field in _NAMED_FIELDS else 1):
-            raise undecided(place, field, names)
+        if len(names) > (2 if field in KEY_COLUMNS else 1):  # A key may have an id and a name.
+            raise undecided(location, field, names)
 
     spare = [n for n in free if n not in boxes and plain(n) and plain(n) not in _FIELD_OF]
     spare = [name for name in spare if _box_key(name) not in _BOX_KEYS]
@@ -111,29 +118,30 @@ def recognise(place: object, header: Sequence[str], options: ReadOptions) -> Lay
         alike = [name for name in spare if re.search(sound, plain(name))]
         if alike and field not in fields:
             raise InputError(
-                f"{place}: no column is known as the {field}. If it is {_listed(alike, 'or')}, set "
-                f"columns={{{field!r}: {alike[0]!r}}}; if there is none, give None for the name"
+                f"{location}: no column is known as the {field}. If it is {_listed(alike, 'or')}, "
+                f"set columns={{{field!r}: {alike[0]!r}}}; if there is none, give None for the name"
             )
     return Layout(boxes, box_format, {field: names for field, names in fields.items() if names})
 
 
-def undecided(place: object, field: str, names: Sequence[str]) -> InputError:
+def undecided(location: object, field: str, names: Sequence[str]) -> InputError:
     return InputError(
-        f"{place}: the {field} can be {_listed(names, 'or')}; "
+        f"{location}: the {field} can be {_listed(names, 'or')}; "
         f"choose with columns={{{field!r}: {names[0]!r}}}"
     )
 
 
 def _given(
-    place: object, header: Sequence[str], options: ReadOptions
+    location: object, header: Sequence[str], columns: Mapping[str, Any]
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
     """The entries of `columns`, by field or by the key of a box column."""
-    for key, value in (options.columns or {}).items():
+    require(isinstance(columns, Mapping), "columns", columns, "{field: column name}")
+    for key, value in columns.items():
         field = field_of(key)
-        if field not in _ALIASES and field not in _BOX_KEYS:
+        if field not in _NAMES and field not in _BOX_KEYS:
             raise InputError(
                 f"columns: got the key {key!r}, expected {{field: column name}} with a field among "
-                f"{', '.join(_ALIASES)}, boxes, x_min, y_min, x_max, y_max, width, height, "
+                f"{', '.join(_NAMES)}, boxes, x_min, y_min, x_max, y_max, width, height, "
                 "x_center, y_center"
             )
         wanted = () if value is None else value if isinstance(value, list | tuple) else (value,)
@@ -141,7 +149,7 @@ def _given(
         for name in map(str, wanted):
             same = [name] if name in header else [n for n in header if plain(n) == plain(name)]
             if len(same) != 1:
-                raise NoBoxColumns(f"{place}: has no column {name!r}; it has {_listed(header)}")
+                raise NoBoxColumns(f"{location}: has no column {name!r}; it has {_listed(header)}")
             names += same
         yield field, tuple(names)
 
@@ -152,12 +160,8 @@ def _box_key(name: str) -> str:
 
 
 def _box_columns(
-    place: object,
-    header: Sequence[str],
-    free: Sequence[str],
-    given: dict[str, tuple[str, ...]],
-    options: ReadOptions,
-) -> tuple[tuple[str, ...], BoxFormat]:
+    location: object, header: Sequence[str], free: Sequence[str], given: dict[str, tuple[str, ...]]
+) -> tuple[tuple[str, ...], BoxFormat | None]:
     # Beside bbox_width, a bare width is the image's.
     bare: dict[str, tuple[str, ...]] = {}
     prefixed: dict[str, tuple[str, ...]] = {}
@@ -174,29 +178,15 @@ def _box_columns(
             names = tuple(name for group in whole for key in group for name in columns[key])
             if len(names) not in (1, 4) or len(whole) > 1:
                 raise InputError(
-                    f"{place}: the box can be any of {_listed(names)}; "
+                    f"{location}: the box can be any of {_listed(names)}; "
                     "choose with columns={'boxes': [four names]} and box_format"
                 )
-            return names, _box_format(place, names, named_format, options)
+            return names, named_format
     raise NoBoxColumns(
-        f"{place}: found no box among the columns {_listed(header)}. Expected names such as x_min, "
-        "y_min, x_max, y_max; or set columns={'boxes': [four names]} and box_format. "
+        f"{location}: found no box among the columns {_listed(header)}. Expected names such as "
+        "x_min, y_min, x_max, y_max; or set columns={'boxes': [four names]} and box_format. "
         "For MOT rows without a header set format='mot'"
     )
-
-
-def _box_format(
-    place: object, names: Sequence[str], named: BoxFormat | None, options: ReadOptions
-) -> BoxFormat:
-    told = options.box_format
-    if named and (told is None or "box_format" in options.shared):
-        return named
-    if told is None:
-        raise InputError(
-            f"{place}: {_listed(names)} can be read in more than one way; set box_format to 'xywh' "
-            "(top left corner and size), 'cxcywh' (centre and size) or 'xyxy' (two corners)"
-        )
-    return told
 
 
 def _listed(names: Sequence[str], word: str = "and") -> str:

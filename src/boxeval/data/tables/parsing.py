@@ -1,4 +1,4 @@
-"""Turns columns of text into numbers, ids and flags, and names the first row that is none."""
+"""Turns columns of text into numbers, ids and flags, and names the first row at fault."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from boxeval.data.arrays import Flags, Integers, Reals
-from boxeval.data.tables.arrow import view, whole, wrap
+from boxeval.data.arrow import view, whole, wrap
 from boxeval.errors import RowError
 
 # MOTChallenge's score for a box that has none.
@@ -75,7 +75,7 @@ def to_reals(name: str, column: pa.Array, decimal: str | None = None) -> pa.Arra
 
 
 def decimal_mark(columns: Iterable[tuple[str, pa.Array]], usual: str) -> str:
-    """The mark that the numbers show. 1,234 and 1.234 show none: they may be thousands."""
+    """The mark that the numbers show. 1,234 and 1.234 show none, since they may be thousands."""
     shown = {".": 0, ",": 0}
     doubt = None
     for name, column in columns:
@@ -110,7 +110,7 @@ def to_integers(name: str, column: pa.Array) -> pa.Array:
 
 
 def to_ids(column: pa.Array) -> pa.Array:
-    """Integers if all are written as such, else strings. So 007 and 7 stay apart."""
+    """Integers if all are written as integers, and else strings. So 007 and 7 stay apart."""
     present = column.drop_null() if column.null_count else column
     if not len(present):
         return pa.nulls(len(column))
@@ -140,7 +140,7 @@ def _has_padding(integers: pa.Array) -> bool:
 
 
 def to_flags(name: str, column: pa.Array) -> pa.Array:
-    """Null is false."""
+    """Null counts as false."""
     encoded = whole(column).dictionary_encode(null_encoding="encode")
     words = [(word or "").strip().lower() for word in encoded.dictionary.to_pylist()]
     codes = view(encoded.indices)
@@ -150,8 +150,8 @@ def to_flags(name: str, column: pa.Array) -> pa.Array:
     return wrap(np.array([word in _TRUE for word in words], dtype=np.bool_)[codes])
 
 
-def scores_or_none(column: Reals) -> Reals | None:
-    if len(column) and (column[0] != NO_SCORE or (column != NO_SCORE).any()):
+def scores_or_none(column: Reals | None) -> Reals | None:
+    if column is not None and len(column) and (column[0] != NO_SCORE or (column != NO_SCORE).any()):
         return column
     return None
 

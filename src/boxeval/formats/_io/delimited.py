@@ -1,4 +1,4 @@
-"""Parses a block of delimited text with pyarrow, tidying it only if it needs that."""
+"""Parses a chunk of delimited text with pyarrow, tidying it only if it needs that."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import pyarrow as pa
 from pyarrow import csv
 
+from boxeval.data.arrow import whole
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import whole
-from boxeval.errors import RowError
-from boxeval.formats._io.chunks import Piece, placing
-from boxeval.formats._io.lines import BLANK, Block, require_utf8, row_at
+from boxeval.data.tables.convert import Chunk
+from boxeval.errors import RowError, locating
+from boxeval.formats._io.lines import BLANK, Lines, require_utf8, row_at
 
 Kind: TypeAlias = Literal["real", "integer", "id", "flag", "text"]
 
@@ -29,20 +29,20 @@ class Dialect(NamedTuple):
     decimal: str | None
 
 
-def parse(block: Block, dialect: Dialect) -> Piece:
-    place = block.place()
-    with placing(place):
-        _require_closed_quotes(block.data, dialect.delimiter)
-        table = _parse_clean(block.data, dialect)
+def parse(lines: Lines, dialect: Dialect) -> Chunk:
+    locate = lines.locator()
+    with locating(locate):
+        _require_closed_quotes(lines.data, dialect.delimiter)
+        table = _parse_clean(lines.data, dialect)
         if table is None:
-            table = _parse_untidy(block.data, dialect)
+            table = _parse_untidy(lines.data, dialect)
         columns = {name: whole(table[name]) for name in dialect.kinds}
         for name, kind in dialect.kinds.items():
             if kind == "id":
                 columns[name] = parsing.to_ids(columns[name])
             elif kind == "flag":
                 columns[name] = parsing.to_flags(name, columns[name])
-    return Piece(pa.table(columns), place)
+    return Chunk(pa.table(columns), locate)
 
 
 def _require_closed_quotes(data: bytes, delimiter: str) -> None:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from boxeval.errors import InputError
-from boxeval.formats._io import sample as sniffing
-from boxeval.formats._io.options import Location, ReadOptions
-from boxeval.formats._io.registry import FORMATS, formats_ending
-from boxeval.formats._io.source import Source
+from boxeval.formats._io.options import PARTICULAR_OPTIONS, Location, ReadOptions
+from boxeval.formats._io.registry import FORMATS, formats_ending, load
+from boxeval.formats._io.sample import has_boxes
+from boxeval.formats._io.source import CERTAIN, UNKNOWN, Source
 
 # Where Ultralytics, Darknet and VOC keep the labels inside a data set's folder.
 LABEL_FOLDERS = ("labels", "obj_train_data", "Annotations", "annotations")
 
-_SUFFIXES = {suffix for entry in FORMATS.values() for suffix in entry.suffixes}
+_SUFFIXES = {suffix for entry in FORMATS.values() for suffix in entry[1:]}
 
-# What tools leave beside labels. An image or clip may be called so too, so the content counts.
+# What tools leave beside labels. An image may have such a name too, so the content decides.
 _STRAY = re.compile(
     r"(classes|class_?names|labels?|labelmap|names|predefined_classes|train|val|valid|trainval"
     r"|test|notes|licen[cs]e|readme.*|seqmaps?|.*[._]names)\.txt",
@@ -27,13 +27,56 @@ _STRAY = re.compile(
 )
 
 
+@contextmanager
+def system_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror or error}") from None
+
+
+@system_errors()
 def locate(location: Location, options: ReadOptions) -> Source:
-    source = find_files(location, options)
-    return source if source.format else replace(source, format=sniffing.format_of(source))
+    """Settles which files are meant and their format, without reading them through."""
+    return checked(detected(find_files(location, options)))
+
+
+def checked(source: Source) -> Source:
+    for name in PARTICULAR_OPTIONS:
+        if getattr(source.options, name) is not None and name not in source.format.options:
+            raise InputError(
+                f"{name}: means nothing to {source.path}, which is {source.format.name}"
+            )
+    return source
+
+
+def detected(source: Source) -> Source:
+    """Of the formats with the files' ending, takes the one that is surest of them."""
+    if source.format.name:
+        return source
+    candidates = formats_ending(source.suffix or ".txt")
+    return source._replace(
+        format=max(candidates, key=lambda f: f.detect(source) if f.detect else CERTAIN)
+    )
+
+
+def is_certain(source: Source) -> bool:
+    """Whether the files leave no doubt about their format."""
+    try:
+        detect = detected(source).format.detect
+        return detect is None or detect(source) == CERTAIN
+    except InputError:
+        return False
 
 
 def find_files(location: Location, options: ReadOptions) -> Source:
-    """The source, with a format of "" where only the content can tell."""
+    """The source's format is `UNKNOWN` where only the content can tell."""
+    source = _files_at(location, options)
+    candidates = [load(options.format)] if options.format else formats_ending(source.suffix)
+    return source._replace(format=candidates[0] if len(candidates) == 1 else UNKNOWN)
+
+
+def _files_at(location: Location, options: ReadOptions) -> Source:
     if not isinstance(location, str | os.PathLike) or not os.fspath(location):
         raise InputError(f"path: got {location!r:.60}, expected the path of a file or folder")
     path = Path(location)
@@ -42,17 +85,12 @@ def find_files(location: Location, options: ReadOptions) -> Source:
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "no such file or folder"
         raise InputError(f"{path}: {problem}")
-    if not (options.format or formats_ending(path.suffix)):
+    if not (options.format or path.suffix.lower() in _SUFFIXES):
         hint = f"set format to one of {', '.join(FORMATS)}"
         if path.suffix.lower() in (".yaml", ".yml"):
             hint = "give the folder of labels, and this file as names"
         raise InputError(f"{path}: the format does not follow from the name; {hint}")
-    return Source(path, _by_name(path.suffix, options), path.parent, [path.name], False, options)
-
-
-def _by_name(suffix: str, options: ReadOptions) -> str:
-    candidates = formats_ending(suffix)
-    return options.format or (candidates[0] if len(candidates) == 1 else "")
+    return Source(path, path.parent, [path.name], False, options)
 
 
 def _in_folder(path: Path, folder: Path, options: ReadOptions) -> Source:
@@ -64,7 +102,7 @@ def _in_folder(path: Path, folder: Path, options: ReadOptions) -> Source:
     kinds = kinds or _by_suffix(folder, _nested(folder, entries, options), options)
     if not kinds:
         if not entries and (options.format or options.role == "predictions"):
-            return Source(path, options.format or "", folder, [], True, options)
+            return Source(path, folder, [], True, options)
         inside = f"; it has {', '.join(entries[:5])}" if entries else ""
         raise InputError(f"{folder}: holds no {options.format or 'annotation'} files{inside}")
 
@@ -78,19 +116,17 @@ def _in_folder(path: Path, folder: Path, options: ReadOptions) -> Source:
     if suffix not in (".txt", ".xml"):
         files.sort(key=_counting_order)
     # These names are no frames or sequences. The last two are in one sequence's own folder.
-    is_folder = suffix != ".json" and files not in (
-        ["annotations.xml"],
-        ["gt/gt.txt"],
-        ["det/det.txt"],
+    lone = (["annotations.xml"], ["gt/gt.txt"], ["det/det.txt"])
+    is_folder = suffix != ".json" and files not in lone
+    return Source(
+        path, folder, files, is_folder, options, has_other_files=len(entries) > len(files)
     )
-    has_others = len(entries) > len(files)
-    return Source(path, _by_name(suffix, options), folder, files, is_folder, options, has_others)
 
 
 def _by_suffix(folder: Path, names: list[str], options: ReadOptions) -> dict[str, list[str]]:
-    wanted = FORMATS[options.format].suffixes if options.format else _SUFFIXES
+    wanted = load(options.format).suffixes if options.format else _SUFFIXES
     kinds: dict[str, list[str]] = {}
-    # Most folders have one ending, and one count over all names finds that out far sooner.
+    # Most folders have only one ending. Counting it in all names at once is far quicker.
     usual = Path(names[0]).suffix if names else ""
     if usual in wanted and "\0".join([*names, ""]).count(f"{usual}\0") == len(names):
         kinds[usual] = list(names)
@@ -99,9 +135,7 @@ def _by_suffix(folder: Path, names: list[str], options: ReadOptions) -> dict[str
             kinds.setdefault(suffix, []).append(name)
     if ".txt" in kinds:
         kinds[".txt"] = [
-            name
-            for name in kinds[".txt"]
-            if not _STRAY.fullmatch(name) or sniffing.has_boxes(folder / name)
+            name for name in kinds[".txt"] if not _STRAY.fullmatch(name) or has_boxes(folder / name)
         ]
     return {suffix: files for suffix, files in kinds.items() if files}
 
@@ -120,7 +154,7 @@ def _nested(folder: Path, entries: list[str], options: ReadOptions) -> list[str]
 def _partitioned(folder: Path, partitions: list[str]) -> Iterable[str]:
     for partition in partitions:
         for file in (folder / partition).rglob("[!._]*"):
-            if formats_ending(file.suffix) == ["parquet"]:
+            if file.suffix.lower() in FORMATS["parquet"]:
                 yield file.relative_to(folder).as_posix()
 
 

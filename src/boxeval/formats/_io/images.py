@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,22 +22,12 @@ _QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def images_for(source: Source) -> Path | None:
-    """The option, or where YOLO has them: `images` in place of `labels`, or beside the labels."""
     if source.options.images is not None:
         folder = Path(source.options.images)
         if not folder.is_dir():
             raise InputError(f"images: {folder} is not a folder")
         return folder
-    if source.format != "yolo" or not source.is_folder:
-        return None
-    folder = source.folder.absolute()
-    for twin in (
-        folder.with_name("images") if folder.name == "labels" else None,
-        folder.parent.with_name("images") / folder.name if folder.parent.name == "labels" else None,
-    ):
-        if twin and twin.is_dir():
-            return twin
-    return folder if source.has_other_files else None
+    return source.format.images(source) if source.format.images else None
 
 
 def image_files(folder: Path) -> dict[str, str]:
@@ -47,19 +40,25 @@ def image_files(folder: Path) -> dict[str, str]:
     }
 
 
-def sizes_of(folder: Path, frames: Sequence[str]) -> Floats | None:
-    """Width and height of each frame's image, NaN where it has none; None if none has one."""
-    files = image_files(folder)
-    names = [files.get(frame) or files.get(Path(frame).stem) for frame in frames]
-    if not any(names):
-        return None
-    sizes = np.full((len(frames), 2), np.nan)
-    with progress(f"Measuring {folder}") as report:
-        for row, name in enumerate(names):
-            if name:
-                sizes[row] = _size(f"{folder}/{name}")
-                report(row / len(names))
-    return sizes
+@dataclass
+class ImageSizes:
+    """The width and height of each frame's image, or NaN. Images are opened on first use."""
+
+    folder: Path
+    frames: Sequence[str]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Floats:
+        return self._sizes
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        files, sizes = image_files(self.folder), np.full((len(self.frames), 2), np.nan)
+        with progress(f"Measuring {self.folder}") as report:
+            for row, frame in enumerate(self.frames):
+                if name := files.get(frame) or files.get(Path(frame).stem):
+                    sizes[row] = _size(f"{self.folder}/{name}")
+                    report(row / len(sizes))
+        return sizes
 
 
 def _size(file: str) -> tuple[int, int]:
@@ -67,7 +66,7 @@ def _size(file: str) -> tuple[int, int]:
 
     try:
         with Image.open(file) as image:
-            # Labels are drawn on a photo as it is shown, which is turned as its camera noted.
+            # Labels are drawn on a photo as it is shown, that is, turned as its EXIF data says.
             turned = "exif" in image.info and image.getexif().get(_EXIF_ORIENTATION)
             return image.size[::-1] if turned in _QUARTER_TURNS else image.size
     except (OSError, ValueError, Image.DecompressionBombError) as error:

@@ -1,49 +1,57 @@
-"""What YOLO and plain text labels share: a file an image, a line a box, words between spaces."""
+"""What YOLO and plain text share: one file per image, one line per box, words between spaces."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from boxeval import _core
-from boxeval.data.arrays import Flags, Floats, Integers
+from boxeval.data.arrays import Array, Flags, Floats
+from boxeval.data.arrow import byte_strings, view, wrap
 from boxeval.data.ids import Ids
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import view, wrap
-from boxeval.errors import InputError, RowError
-from boxeval.formats._io.chunks import placing
+from boxeval.errors import InputError, RowError, locating
 from boxeval.formats._io.file_ids import image_ids
 from boxeval.formats._io.images import image_files, images_for
-from boxeval.formats._io.small_files import LARGEST_LABEL_FILE, Found, file_of, in_batches, line_of
+from boxeval.formats._io.small_files import LARGEST_LABEL_FILE, in_batches
 from boxeval.formats._io.source import Source
 
+LABEL_OPTIONS = ("box_format", "score_column", "decimal")
+
+_NAMES_FILES = (
+    "data.yaml",
+    "data.yml",
+    "dataset.yaml",
+    "obj.names",
+    "classes.txt",
+    "classes.names",
+)
 # A name may have spaces, as "traffic light" does: it runs on until a word starts like a number.
 _NAME_AND_REST = r"^(?P<name>\S+(?:\s+[^\d\s.,+-]\S*)*)\s*(?P<rest>.*)$"
 _DIFFICULT = r"(?i)\s+difficult$"
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     """The lines of all files. With `names`, `numbers` has only what follows the class."""
 
     source: Source
-    places: Integers
+    lines: Array  # 2 × N: the number of the file, and of the line.
     numbers: Floats
     names: pa.Array | None
     difficult: Flags | None
 
-    def place(self, row: int) -> str:
-        return _place(self.source, self.places, row)
+    def locate(self, row: int) -> str:
+        return _locate(self.source, self.lines, row)
 
     def refusal(self, wrong: Flags, problem: str) -> InputError:
         row = int(wrong.argmax())
         numbers = " ".join(f"{number:g}" for number in self.numbers[row, :8])
-        return InputError(f"{self.place(row)}: got {numbers}, {problem}")
+        return InputError(f"{self.locate(row)}: got {numbers}, {problem}")
 
     def frames(self) -> Ids | None:
         source = self.source
@@ -53,23 +61,30 @@ class Rows:
         # An image without objects needs no file.
         if source.options.role != "predictions" and (images := images_for(source)):
             stems += sorted(image_files(images).keys() - set(stems))
-        return image_ids(source.folder, file_of(self.places), stems, stems)
+        return image_ids(source.folder, self.lines[0], stems, stems)
 
 
-def _place(source: Source, places: Integers, row: int) -> str:
-    place = int(places[row])
-    return f"{source.file(file_of(place))}, line {line_of(place)}"
+def _locate(source: Source, lines: Array, row: int) -> str:
+    return f"{source.file(lines[0, row])}, line {lines[1, row]}"
+
+
+def names_file(source: Source) -> Path | None:
+    """The names file that a data set keeps with its labels."""
+    folder = source.folder.absolute()
+    # In labels/val and in valid/labels, the data set's own folder is two above.
+    inside = "labels" in folder.parts[-2:] or folder.name.startswith("obj_")
+    for parent in [folder, *folder.parents][: 3 if inside else 1]:
+        for name in _NAMES_FILES:
+            if (parent / name).is_file() and not (parent == folder and name in source.files):
+                return parent / name
+    return None
 
 
 def read_rows(source: Source, counts: range, expected: str, *, named: bool) -> Rows:
-    """`counts` is how many numbers a line may have; all lines must have the same."""
-
-    def read(folder: bytes, names: bytes) -> Any:
-        return _core.adapters.read_lines(folder, names, LARGEST_LABEL_FILE)
-
-    batches = list(in_batches(source, read, partial(_parse, source, named)))
-    places, lengths, numbers, names, difficult = zip(*batches, strict=True)
-    all_places, found = np.concatenate(places), np.concatenate(lengths)
+    """`counts` is how many numbers a line may have. All lines must have the same."""
+    batches = in_batches(source, partial(_read_batch, source, named))
+    line_numbers, lengths, numbers, names, difficult = zip(*batches, strict=True)
+    lines, found = np.hstack(line_numbers), np.concatenate(lengths)
     usual = int(np.bincount(found).argmax()) if len(found) else counts[0]
     if len(found) == 2 and found.max() in counts:
         usual = int(found.max())
@@ -79,27 +94,29 @@ def read_rows(source: Source, counts: range, expected: str, *, named: bool) -> R
         if found[row] in counts or (usual in counts and found[row] < usual):
             expected = f"{usual} as in the other lines; is the file cut short?"
         raise InputError(
-            f"{_place(source, all_places, row)}: got {found[row]} numbers, expected {expected}"
+            f"{_locate(source, lines, row)}: got {found[row]} numbers, expected {expected}"
         )
     flags = np.concatenate(difficult) if named else None
     return Rows(
         source,
-        all_places,
+        lines,
         np.concatenate(numbers).reshape(-1, usual),
         pa.concat_arrays(names) if named else None,
         flags if flags is not None and flags.any() else None,
     )
 
 
-def _parse(source: Source, named: bool, raw: Any, first_file: int) -> tuple[Any, ...]:
-    places, lines = Found.of(raw, first_file)
-    names = difficult = None
-    with placing(partial(_place, source, places)):
-        lines = parsing.to_text("the line", lines)
-        comments = view(pc.starts_with(lines, "#"))
-    if comments.any():
-        places, lines = places[~comments], lines.filter(wrap(~comments))
-    with placing(partial(_place, source, places)):
+def _read_batch(source: Source, named: bool, files: range) -> tuple[Any, ...]:
+    try:
+        file_names = source.files[files.start : files.stop]
+        raw = _core.readers.read_lines(source.folder, file_names, files.start, LARGEST_LABEL_FILE)
+    except ValueError as error:
+        raise InputError(f"{source.file(error.args[0])}: {error.args[1]}") from None
+    locations, names, difficult = np.stack(raw[:2]), None, None
+    with locating(lambda row: _locate(source, locations, row)):
+        lines = parsing.to_text("the line", byte_strings(*raw[2:]))
+        if (comments := view(pc.starts_with(lines, "#"))).any():
+            locations, lines = locations[:, ~comments], lines.filter(wrap(~comments))
         if named:
             difficult = view(pc.match_substring_regex(lines, _DIFFICULT))
             if difficult.any():
@@ -114,4 +131,4 @@ def _parse(source: Source, named: bool, raw: Any, first_file: int) -> tuple[Any,
             if names is not None and not lines[row].as_py():
                 raise RowError("", row, f"got {names[row].as_py()!r:.80} and no box") from None
             raise RowError("", row, error.problem) from None
-    return places, np.diff(offsets), view(numbers), names, difficult
+    return locations, np.diff(offsets), view(numbers), names, difficult

@@ -1,4 +1,4 @@
-"""Cuts text files into blocks of whole lines, and parses those in parallel."""
+"""Cuts text files into chunks of whole lines, and parses the chunks in parallel."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
+import numpy as np
+
+from boxeval.data.arrow import wrap
+from boxeval.data.tables.convert import Chunk
 from boxeval.errors import InputError, RowError
-from boxeval.formats._io.chunks import Piece, Place, in_order, with_file
+from boxeval.formats._io.chunks import FILE
 from boxeval.formats._io.sample import NOT_UTF8
 from boxeval.formats._io.source import Source
+from boxeval.support.threads import in_order
 
-BLOCK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 21
 LONGEST_LINE = 1 << 24
 
 # Spreadsheets save an empty row as its delimiters.
@@ -27,25 +32,25 @@ _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")
 Layout = TypeVar("Layout")
 
 
-class Block(NamedTuple):
+class Lines(NamedTuple):
     file: Path
     offset: int
     data: bytes
 
-    def place(self) -> Place:
-        """Counts lines only when asked, by reading the file again."""
+    def locator(self) -> Callable[[int], str]:
+        """Lines are counted only for an error, by reading the file again."""
         file, offset, length = self.file, self.offset, len(self.data)
 
-        def place(row: int) -> str:
+        def locate(row: int) -> str:
             with file.open("rb") as stream:
                 feeds = returns = 0
-                while data := stream.read(min(BLOCK_BYTES, offset - stream.tell())):
+                while data := stream.read(min(CHUNK_BYTES, offset - stream.tell())):
                     feeds, returns = feeds + data.count(b"\n"), returns + data.count(b"\r")
                 before = max(feeds, returns)
                 starts = list(_row_lines(stream.read(length)))
             return f"{file}, line {before + starts[min(row, len(starts) - 1)] if starts else 1}"
 
-        return place
+        return locate
 
 
 def row_at(data: bytes, position: int) -> int:
@@ -97,46 +102,48 @@ def head(file: Path) -> Iterator[HeadLine]:
 def parse_files(
     source: Source,
     find_start: Callable[[Path], tuple[int, Layout] | None],
-    parse: Callable[[Block, Layout], Piece],
+    parse: Callable[[Lines, Layout], Chunk],
     *,
     by_file: bool,
-) -> Iterator[Piece]:
-    """A piece for each block of each file, in order.
+) -> Iterator[Chunk]:
+    """Yields the parsed chunks of each file, in order.
 
     Args:
-        find_start: Gives the offset of a file's rows and their layout, or None if it has none.
+        find_start: Returns the offset of a file's rows and their layout, or None if it has none.
         by_file: Adds the column `FILE`.
     """
 
-    def tasks() -> Iterator[tuple[int, Block, Layout]]:
+    def tasks() -> Iterator[tuple[int, Lines, Layout]]:
         total, done = source.size() or 1, 0
         for number, file in enumerate(source.paths()):
             if (start := find_start(file)) is None:
                 continue
-            for block in _blocks(file, start[0]):
-                if not block.data.isspace():
-                    yield number, block, start[1]
-                done += len(block.data)
+            for lines in _cut(file, start[0]):
+                if not lines.data.isspace():
+                    yield number, lines, start[1]
+                done += len(lines.data)
                 source.report(min(done / total, 1.0))
 
-    def work(task: tuple[int, Block, Layout]) -> Piece:
-        number, block, layout = task
-        piece = parse(block, layout)
-        return with_file(piece, number) if by_file else piece
+    def work(task: tuple[int, Lines, Layout]) -> Chunk:
+        number, lines, layout = task
+        table, locate = parse(lines, layout)
+        if by_file:
+            table = table.append_column(FILE, wrap(np.full(len(table), number, np.int32)))
+        return Chunk(table, locate)
 
     return in_order(work, tasks(), source.options.threads)
 
 
-def _blocks(file: Path, offset: int) -> Iterator[Block]:
+def _cut(file: Path, offset: int) -> Iterator[Lines]:
     with file.open("rb") as stream:
         size = file.stat().st_size
         while offset < size:
-            end = _line_end(stream, offset + BLOCK_BYTES, size)
+            end = _line_end(stream, offset + CHUNK_BYTES, size)
             stream.seek(offset)
             data = stream.read(end - offset)
             if b'"' in data and data.count(b'"') % 2:
                 data += _rest_of_quoted(stream.read(_HEAD_BYTES))
-            yield Block(file, offset, data)
+            yield Lines(file, offset, data)
             offset += len(data)
             if not data:  # The file shrank.
                 return

@@ -10,34 +10,17 @@ from typing import Any
 
 from boxeval.data.ids import Id
 from boxeval.errors import InputError
-from boxeval.formats._io.options import Names
 from boxeval.formats._io.sample import NOT_UTF8
 from boxeval.formats._io.source import Source
 
 LARGEST_NAMES_FILE = 1 << 22
 
-_OWN_FILES = ("data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt", "classes.names")
-
-
-def own_names_file(source: Source) -> Path | None:
-    """The names file that a YOLO or text data set keeps with its labels."""
-    if source.format not in ("yolo", "text"):
-        return None
-    folder = source.folder.absolute()
-    # In labels/val and in valid/labels, the data set's own folder is two above.
-    inside = "labels" in folder.parts[-2:] or folder.name.startswith("obj_")
-    for place in [folder, *folder.parents][: 3 if inside else 1]:
-        for name in _OWN_FILES:
-            if (place / name).is_file() and not (place == folder and name in source.files):
-                return place / name
-    return None
-
 
 def names_for(source: Source) -> tuple[str, dict[Id, str]] | None:
     """Where the names are from, and the name of each class id."""
     names = source.options.names
-    if names is None or "names" in source.options.shared:
-        names = own_names_file(source) or names
+    if source.format.names_file and (names is None or "names" in source.shared):
+        names = source.format.names_file(source) or names
     if names is None:
         return None
     if isinstance(names, str | os.PathLike):
@@ -59,8 +42,8 @@ def _from_file(file: Path) -> Any:
     lines = [line.strip() for line in text.rstrip().split("\n")]
     if "" in lines:
         raise InputError(
-            f"{file}, line {lines.index('') + 1}: is blank, so it is open which number the names "
-            "after it have; expected a name on each line"
+            f"{file}, line {lines.index('') + 1}: is blank, so the numbers of the names after "
+            "it are unclear; expected a name on each line"
         )
     return lines
 
@@ -79,17 +62,21 @@ def _from_yaml(file: Path, text: str) -> Any:
     return names
 
 
-def _checked(place: str, names: Names) -> dict[Id, str]:
+def _checked(location: str, names: Any) -> dict[Id, str]:
     if not isinstance(names, Iterable) or isinstance(names, set | frozenset | bytes):
-        raise InputError(f"{place}: got {type(names).__name__}, expected a file, list or mapping")
+        raise InputError(
+            f"{location}: got {type(names).__name__}, expected a file, list or mapping"
+        )
     pairs: list[tuple[Any, Any]] = list(
         names.items() if isinstance(names, Mapping) else enumerate(names)
     )
     for key, name in pairs:
         if not isinstance(name, str):
-            raise InputError(f"{place}: got a {type(name).__name__} as the name of class {key!r}")
+            raise InputError(
+                f"{location}: got a {type(name).__name__} as the name of class {key!r}"
+            )
     if all(isinstance(key, Integral) or str(key).isdecimal() for key, _ in pairs):
         if any(len(str(key)) > 18 for key, _ in pairs):
-            raise InputError(f"{place}: has a class number of more than 18 digits")
+            raise InputError(f"{location}: has a class number of more than 18 digits")
         return {int(key): str(name) for key, name in pairs}
     return {str(key): str(name) for key, name in pairs}

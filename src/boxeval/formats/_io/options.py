@@ -2,48 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
 from boxeval.data.arrays import BOX_FORMATS, BoxFormat
-from boxeval.errors import InputError, require_choice, require_count
-from boxeval.formats._io.registry import FORMATS
+from boxeval.data.schema import ROLES, Role
+from boxeval.errors import require, require_choice, require_count
 
 Location: TypeAlias = str | PathLike[str]
-Role: TypeAlias = Literal["annotations", "predictions"]
-Names: TypeAlias = Location | Sequence[str] | Mapping[Any, str]
-Columns: TypeAlias = Mapping[str, str | Sequence[str] | None]
 
-ROLES = ("annotations", "predictions")
-
-_CHOICES = {
-    "format": FORMATS,
-    "box_format": BOX_FORMATS,
-    "score_column": ("second", "last", "none"),
-    "decimal": (".", ","),
-    "files_are": ("sequences", "parts"),
-    "role": ROLES,
-}
+# These mean something only to some formats.
+PARTICULAR_OPTIONS = ("box_format", "columns", "score_column", "decimal", "files_are")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """The keywords of `read`, as one value that can be passed around and pickled.
 
-    Attributes:
-        shared: Which options were given for both sides at once. `read_pair` hands those only to a
-            side that needs them, and they give way to what its files say for themselves.
+    Args:
+        format: "coco", "mot", "yolo", "text", "voc", "cvat", "csv", "tsv", "jsonl" or "parquet".
+            Needed only where the path and the first lines leave it open.
+        box_format: "xyxy", "xywh" or "cxcywh", where the format or the column names do not say.
+        frame_offset: Added to each frame number. Any value, 0 too, says that the base is right.
+        label_offset: Added to each class number, before `names` applies.
+        names: Class names: a list, a mapping from ids, a `data.yaml`, or a file with one name on
+            each line.
+        columns: For tables, {field: column name} for the columns that are not recognised.
+        score_column: In YOLO and plain text, where the score is: "second", "last" or "none".
+        decimal: "." or ",", where no number shows whether 1,234 has decimals or thousands.
+        files_are: Whether the tables in a folder are "sequences" or "parts" of one table.
+        normalized: Says that coordinates are shares of the image (True) or are not (False).
+        images: A folder of images, whose sizes scale normalised boxes.
+        image_size: The width and height of every image, for the same purpose.
+        drop_invalid: Leaves out boxes that are inside out or not finite, instead of raising.
+        role: "annotations" or "predictions". It chooses between `gt.txt` and `det.txt`.
+        threads: None uses every CPU that the process may run on.
+
+    Example:
+        >>> from boxeval.formats import read_pair
+        >>> own = ReadOptions(frame_offset=0)
+        >>> len(read_pair("examples/clip/gt", "examples/clip/pred", prediction_options=own)[0])
+        1800
     """
 
     format: str | None = None
     box_format: BoxFormat | None = None
     frame_offset: int | None = None
     label_offset: int | None = None
-    names: Names | None = None
-    columns: Columns | None = None
+    names: Location | Sequence[str] | Mapping[Any, str] | None = None
+    columns: Mapping[str, str | Sequence[str] | None] | None = None
     score_column: Literal["second", "last", "none"] | None = None
     decimal: Literal[".", ","] | None = None
     files_are: Literal["sequences", "parts"] | None = None
@@ -53,25 +63,21 @@ class ReadOptions:
     drop_invalid: bool = False
     role: Role | None = None
     threads: int | None = None
-    shared: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) is not None:
-                require_choice(name, getattr(self, name), choices)
-        for name in ("frame_offset", "label_offset"):
-            self._require(name, _is_offset, "a whole number")
-        self._require("normalized", lambda value: isinstance(value, bool), "True or False")
-        self._require("columns", lambda value: isinstance(value, Mapping), "{field: column name}")
-        self._require("images", lambda value: isinstance(value, str | PathLike), "a folder")
-        self._require("image_size", _is_size, "a width and a height above zero")
+        for name, value in vars(self).items():
+            if value is not None and name in _CHOICES:
+                require_choice(name, value, _CHOICES[name])
+            elif value is not None and name in _CHECKS:
+                require(_CHECKS[name][0](value), name, value, _CHECKS[name][1])
         if self.threads is not None:
             require_count("threads", self.threads)
 
-    def _require(self, name: str, accepts: Any, expected: str) -> None:
-        value = getattr(self, name)
-        if value is not None and not accepts(value):
-            raise InputError(f"{name}: got {value!r}, expected {expected}")
+
+def take_reading(settings: dict[str, Any]) -> dict[str, Any]:
+    """Takes the keywords of `read_pair` out of the settings. `threads` stays there as well."""
+    names = {*vars(ReadOptions()), "annotation_options", "prediction_options"}
+    return {k: settings[k] if k == "threads" else settings.pop(k) for k in names & settings.keys()}
 
 
 def _is_offset(value: object) -> bool:
@@ -79,8 +85,23 @@ def _is_offset(value: object) -> bool:
 
 
 def _is_size(value: Any) -> bool:
-    return (
-        hasattr(value, "__len__")
-        and len(value) == 2
-        and all(isinstance(side, Real) and 0 < float(side) < float("inf") for side in value)
-    )
+    sides = value if hasattr(value, "__len__") and len(value) == 2 else [None]
+    return all(isinstance(side, Real) and 0 < float(side) < float("inf") for side in sides)
+
+
+_CHOICES = {
+    "box_format": BOX_FORMATS,
+    "score_column": ("second", "last", "none"),
+    "decimal": (".", ","),
+    "files_are": ("sequences", "parts"),
+    "role": ROLES,
+}
+_CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "format": (lambda value: isinstance(value, str), "the name of a format"),
+    "frame_offset": (_is_offset, "a whole number"),
+    "label_offset": (_is_offset, "a whole number"),
+    "normalized": (lambda value: isinstance(value, bool), "True or False"),
+    "columns": (lambda value: isinstance(value, Mapping), "{field: column name}"),
+    "images": (lambda value: isinstance(value, str | PathLike), "a folder"),
+    "image_size": (_is_size, "a width and a height above zero"),
+}

@@ -1,63 +1,26 @@
-"""Reads folders of small text or XML files through the core, several batches at a time."""
+"""Reads a folder of small files in batches, several at a time."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-import pyarrow as pa
-
-from boxeval import _core
-from boxeval.data.arrays import Integers
-from boxeval.data.tables.arrow import byte_strings
-from boxeval.errors import InputError
-from boxeval.formats._io.chunks import in_order
 from boxeval.formats._io.source import Source
+from boxeval.support.threads import in_order
 
 LARGEST_LABEL_FILE = 1 << 26
 
 _BATCH_FILES = 1024
-_BITS = _core.adapters.PLACE_BITS
 
-Result = TypeVar("Result")
-
-
-class Found(NamedTuple):
-    """Pieces of text, each with its place: the file, and its line or element. Places rise."""
-
-    places: Integers
-    text: pa.Array
-
-    @classmethod
-    def of(cls, raw: tuple[Any, Any, Any], first_file: int) -> Found:
-        return cls(raw[0] + (first_file << _BITS), byte_strings(raw[1], raw[2]))
-
-
-def file_of(places: Any) -> Any:
-    return places >> _BITS
-
-
-def line_of(place: int) -> int:
-    return place & ((1 << _BITS) - 1)
+T = TypeVar("T")
 
 
 def in_batches(
-    source: Source, read: Callable[[bytes, bytes], Any], finish: Callable[[Any, int], Result]
-) -> Iterator[Result]:
-    """Gives finish(read(folder, names), number of the first file) for each batch of files."""
-    folder = os.fsencode(source.folder)
-
-    def work(first: int) -> Result:
-        names = os.fsencode("\0".join(source.files[first : first + _BATCH_FILES]))
-        try:
-            raw = read(folder, names)
-        except ValueError as error:
-            number, problem = error.args
-            raise InputError(f"{source.file(first + number)}: {problem}") from None
-        return finish(raw, first)
-
-    firsts = range(0, len(source.files) or 1, _BATCH_FILES)
-    for done, result in enumerate(in_order(work, firsts, source.options.threads), 1):
+    source: Source, read: Callable[[range], T], threads: int | None = None
+) -> Iterator[T]:
+    """Yields what `read` makes of each range of file numbers."""
+    files = range(len(source.files))
+    batches = [files[first : first + _BATCH_FILES] for first in files[::_BATCH_FILES]]
+    for done, result in enumerate(in_order(read, batches, threads or source.options.threads), 1):
         yield result
-        source.report(done / len(firsts))
+        source.report(done / len(batches))

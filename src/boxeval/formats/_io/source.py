@@ -1,55 +1,86 @@
-"""A path whose format and files are settled."""
+"""`Format`, and `Source`: the files that a format is asked to read."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from boxeval.data.boxes import Boxes
 from boxeval.data.metadata import Metadata
 from boxeval.formats._io.options import ReadOptions
 from boxeval.support.progress import Report, report_nothing
 
+# How sure a format is that some files are its own.
+NO, POSSIBLE, LIKELY, CERTAIN = range(4)
 
-@dataclass(frozen=True)
-class Source:
-    """What a format's module is asked to read.
+
+class Format(NamedTuple):
+    """All that boxeval knows about a file format. A hook that is None is not needed.
+
+    Attributes:
+        read: Yields the boxes. If the format `streams`, it does so `Source.rows` at a time.
+        detect: Says how sure it is of files that have its ending. It may raise to ask the user.
+        write: Takes boxes, an open file, a progress report, and the keywords `role` and `like`.
+        options: Which of `PARTICULAR_OPTIONS` it takes.
+        box_format: Its layout of boxes, if it has one.
+        also_saved_as: More endings under which it is read if the user names it.
+        facts: What holds for all of its files.
+        split: Cuts one file into at most that many sources that can be read apart.
+        names_file, images: Find the class names and the images that belong to the files.
+        name, suffixes: Filled in by the registry.
+    """
+
+    read: Callable[[Source], Iterable[Boxes]]
+    detect: Callable[[Source], int] | None = None
+    write: Callable[..., None] | None = None
+    streams: bool = False
+    options: tuple[str, ...] = ()
+    box_format: str | None = None
+    also_saved_as: tuple[str, ...] = ()
+    facts: Metadata = Metadata()
+    split: Callable[[Source, int], list[Source]] | None = None
+    names_file: Callable[[Source], Path | None] | None = None
+    images: Callable[[Source], Path | None] | None = None
+    name: str = ""
+    suffixes: tuple[str, ...] = ()
+
+
+# Stands in until the content of the files has told their format.
+UNKNOWN = Format(lambda _: ())
+
+
+class Source(NamedTuple):
+    """Files, their format and how to read them. It can be pickled.
 
     Attributes:
         path: What the user named.
-        files: Relative to `folder`; strings, because 100,000 `Path`s take longer than the reading.
+        files: Relative to `folder`. They are strings, since 100,000 `Path`s are slow to make.
         is_folder: The names of the files mean something: they are frames or sequences.
-        has_other_files: The folder holds more than these, perhaps their images.
-        row_groups: For one Parquet file read in chunks, the row groups that are meant.
+        has_other_files: The folder holds more than these files, perhaps their images.
+        shared: The options that were given for both sides. They yield to what the files say.
+        rows: About how many rows to read at a time. None reads all at once.
+        part: Which part of a single file is meant, in the terms of the format's `split`.
         text_ids: The id columns that chunks give as strings, even where they hold only numbers.
     """
 
     path: Path
-    format: str
     folder: Path
     files: Sequence[str]
     is_folder: bool
     options: ReadOptions
+    format: Format = UNKNOWN
     has_other_files: bool = False
+    shared: frozenset[str] = frozenset()
     report: Report = report_nothing
-    row_groups: range | None = None
+    rows: int | None = None
+    part: Any = None
     text_ids: frozenset[str] = frozenset()
 
-    def size(self) -> int:
-        """In bytes."""
-        return sum(path.stat().st_size for path in self.paths())
-
-    def absolute(self) -> Source:
-        """The same source for a process with another working folder."""
-        options = self.options
-        for name in ("names", "images"):
-            if isinstance(value := getattr(options, name), str | PathLike):
-                options = replace(options, **{name: Path(value).absolute()})  # type: ignore[arg-type]
-        return replace(
-            self, path=self.path.absolute(), folder=self.folder.absolute(), options=options
-        )
+    @property
+    def suffix(self) -> str:
+        return Path(self.files[0]).suffix.lower() if self.files else ""
 
     def file(self, number: int) -> Path:
         return self.folder / self.files[number]
@@ -57,13 +88,29 @@ class Source:
     def paths(self) -> list[Path]:
         return [self.folder / name for name in self.files]
 
+    def size(self) -> int:
+        """In bytes."""
+        return sum(path.stat().st_size for path in self.paths())
+
     def stems(self) -> list[str]:
         """Each file's name without its ending. For SEQ/gt/gt.txt it is SEQ."""
-        return [
-            name.partition("/")[0] if "/" in name else name.rpartition(".")[0]
-            for name in self.files
-        ]
+        return [n.partition("/")[0] if "/" in n else n.rpartition(".")[0] for n in self.files]
 
-    def origin(self, **facts: Any) -> Metadata:
-        from_zero = self.format == "yolo" and self.options.label_offset is None
-        return Metadata(str(self.path), self.format, classes_count_from_zero=from_zero, **facts)
+    def with_options(self, **options: Any) -> Source:
+        return self._replace(options=ReadOptions(**vars(self.options) | options))
+
+    def absolute(self) -> Source:
+        """The same source for a process that has another working folder."""
+        given = {name: getattr(self.options, name) for name in ("names", "images")}
+        paths = {k: Path(v).absolute() for k, v in given.items() if isinstance(v, str | PathLike)}
+        moved = self._replace(path=self.path.absolute(), folder=self.folder.absolute())
+        return moved.with_options(**paths)
+
+    def metadata(self, **facts: Any) -> Metadata:
+        return self.format.facts._replace(path=str(self.path), format=self.format.name, **facts)
+
+    def boxes(self, coordinates: Any, **columns: Any) -> Boxes:
+        """Checked boxes, with this source's layout, facts and choice about invalid ones."""
+        box_format: Any = self.options.box_format or self.format.box_format or "xyxy"
+        columns |= {"drop_invalid": self.options.drop_invalid, "_metadata": self.metadata()}
+        return Boxes(coordinates, box_format=box_format, **columns)

@@ -1,97 +1,96 @@
-"""Finds elements of XML files by their path. The parser is the standard library's Expat."""
+"""Reads XML with lxml, and collects what a reader takes from it as columns of text."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from lxml import etree
 
-from boxeval import _core
-from boxeval.data.arrays import Flags, Floats, Integers
+from boxeval.data.arrays import Floats
+from boxeval.data.arrow import strings, view
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import view, wrap
 from boxeval.errors import InputError, RowError
-from boxeval.formats._io.small_files import Found, file_of, in_batches
-from boxeval.formats._io.source import Source
+
+# Nothing is ever expanded or fetched. The parser follows the encoding that a file declares.
+SAFE: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False}
+
+_WAITING_ROWS = 1 << 16
 
 
-class Documents:
-    """What all of a source's files have at `paths`, which start below the element `root`.
+@contextmanager
+def opened(file: Path, largest: int) -> Iterator[Any]:
+    """Yields the open file, and words the parser's errors."""
+    if not file.is_file() or file.stat().st_size > largest:
+        raise InputError(f"{file}: expected a regular file within the limit of {largest >> 20} MiB")
+    try:
+        with file.open("rb", buffering=0) as stream:
+            yield stream
+    except etree.XMLSyntaxError as error:
+        if "depth in document" in error.msg:
+            raise InputError(f"{file}: is nested deeper than the limit of 256") from None
+        causes = "is it cut short, or not in the encoding that it declares?"
+        raise InputError(f"{file}: is not valid XML: {error.msg}; {causes}") from None
 
-    "a/b" is the text of each b in an a, "a/b@c" its attribute c, and "a/b@" just its place.
-    """
 
-    def __init__(self, source: Source, root: str, paths: Sequence[str], largest: int) -> None:
-        full = [f"{root}@", *(f"{root}/{path}" for path in paths)]
+def require_root(file: Path, element: Any, tag: str) -> None:
+    tree = element.getroottree()
+    if tree.docinfo.doctype:
+        raise InputError(
+            f"{file}: has a DOCTYPE, which is refused so that no entity is expanded; remove it"
+        )
+    if tree.getroot().tag != tag:
+        raise InputError(f"{file}: expected XML whose outermost element is <{tag}>")
 
-        def read(folder: bytes, names: bytes) -> Any:
-            return _core.adapters.read_xml(folder, names, largest, full)
 
-        batches = list(in_batches(source, read, lambda raw, at: [Found.of(r, at) for r in raw]))
-        self.source = source
-        self._found = {}
-        for path, parts in zip(["@", *paths], zip(*batches, strict=True), strict=True):
-            places, texts = zip(*parts, strict=True)
-            # Expat gives valid UTF-8 whatever the file's encoding.
-            text = pa.concat_arrays(texts).view(pa.large_string())
-            self._found[path] = Found(np.concatenate(places), text)
-        self.roots = self.places("@")
-        if len(self.roots) < len(source.files):
-            other = np.setdiff1d(np.arange(len(source.files)), file_of(self.roots))[0]
-            raise InputError(
-                f"{source.file(other)}: expected {source.format.upper()} XML, "
-                f"whose outermost element is <{root}>"
-            )
+def root_tag(file: Path) -> str | None:
+    """None if the file does not start as XML."""
+    with file.open("rb") as stream:
+        try:
+            return str(next(etree.iterparse(stream, ("start",), **SAFE))[1].tag)
+        except etree.XMLSyntaxError:
+            return None
 
-    def places(self, path: str) -> Integers:
-        return self._found[path].places
 
-    def text(self, path: str) -> pa.Array:
-        return self._found[path].text
+class Records:
+    """Rows of text by field. They move into Arrow as they come, which takes far less memory."""
 
-    def file(self, place: int) -> str:
-        return str(self.source.file(file_of(int(place))))
+    def __init__(self, *fields: str) -> None:
+        self._waiting: list[Mapping[str, Any]] = []
+        self._columns: dict[str, list[pa.Array]] = {field: [] for field in fields}
+        self.count = 0
 
-    def within(self, parents: Integers, path: str, among: Flags | None = None) -> pa.Array:
-        """For each parent, the text at `path` inside it, or null. `among` picks what counts."""
-        places, text = self._found[path]
-        if among is not None:
-            places, text = places[among], text.filter(wrap(among))
-        one_each = len(places) == len(parents) and (places >= parents).all()
-        if one_each and (places[:-1] < parents[1:]).all():
-            return text
-        if not len(places):
-            return pa.nulls(len(parents), text.type)
-        owners = parents_of(places, parents)
-        if (twice := owners[1:] == owners[:-1]).any():
-            raise RowError(path, int(owners[twice.argmax()]), f"has more than one {_tag(path)}")
-        rows = np.full(len(parents), len(text))
-        rows[owners] = np.arange(len(text))
-        return pa.concat_arrays([text, pa.nulls(1, text.type)]).take(wrap(rows))
+    def add(self, record: Mapping[str, Any]) -> None:
+        self._waiting.append(record)
+        self.count += 1
+        if len(self._waiting) == _WAITING_ROWS:
+            self._flush()
 
-    def required(self, parents: Integers, path: str) -> pa.Array:
-        text = parsing.without_empty(self.within(parents, path))
-        if text.null_count:
-            raise RowError(path, int(view(text.is_null()).argmax()), f"has no {_tag(path)}")
+    def _flush(self) -> None:
+        for field, column in self._columns.items():
+            column.append(strings([record.get(field) or "" for record in self._waiting]))
+        self._waiting.clear()
+
+    def text(self, field: str, *, required: bool = False) -> pa.Array:
+        """Null where a row lacks the field."""
+        self._flush()
+        text = parsing.trimmed(pa.concat_arrays(self._columns[field]))
+        if required and text.null_count:
+            raise RowError(field, int(view(text.is_null()).argmax()), f"has no {field}")
         return text
 
-    def numbers(self, parents: Integers, path: str) -> Floats:
-        return view(parsing.to_reals(_tag(path), self.required(parents, path)))
+    def numbers(self, fields: Sequence[str], *, required: bool = True) -> Floats:
+        """One column per field."""
+        return np.column_stack(
+            [view(parsing.to_reals(f, self.text(f, required=required))) for f in fields]
+        )
 
-    def sizes(self, parents: Integers, width: str, height: str) -> Floats:
-        """NaN where a size is absent or, as some tools write then, zero."""
-        sides = [parsing.without_empty(self.within(parents, path)) for path in (width, height)]
-        sizes = np.column_stack([view(parsing.to_reals("a size of", side)) for side in sides])
-        usable = (sizes > 0) & (sizes < np.inf)
-        sizes[~(usable[:, 0] & usable[:, 1])] = np.nan
+    def sizes(self) -> Floats:
+        """`width` and `height`. NaN where they are absent, or zero, as some tools write then."""
+        sizes = self.numbers(("width", "height"), required=False)
+        sizes[~((sizes > 0) & (sizes < np.inf)).all(axis=1)] = np.nan
         return sizes
-
-
-def parents_of(places: Integers, parents: Integers) -> Integers:
-    return np.searchsorted(parents, places, side="right") - 1
-
-
-def _tag(path: str) -> str:
-    return path.partition("@")[2] if "@" in path else f"<{path.rpartition('/')[2]}>"

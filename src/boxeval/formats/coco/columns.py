@@ -7,16 +7,14 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Integers
+from boxeval.data.arrays import Array, Integers
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 RECORD_KEYS = ("annotations", "predictions", "results", "detections")
 
@@ -53,11 +51,11 @@ _DTYPES = {"real": np.float64, "size": np.float64, "box": np.float64, "flag": np
 class Texts(Sequence[str]):
     """Strings that stay UTF-8 bytes until they are asked for."""
 
-    def __init__(self, data: NDArray[np.uint8], starts: Integers, ends: Integers) -> None:
+    def __init__(self, data: Array, starts: Integers, ends: Integers) -> None:
         self._data, self._starts, self._ends = data, starts, ends
 
-    def take(self, positions: Any) -> Texts:
-        return Texts(self._data, self._starts[positions], self._ends[positions])
+    def take(self, rows: Any) -> Texts:
+        return Texts(self._data, self._starts[rows], self._ends[rows])
 
     def last_parts(self) -> Texts:
         """What follows the last slash of each."""
@@ -68,13 +66,7 @@ class Texts(Sequence[str]):
     def __len__(self) -> int:
         return len(self._starts)
 
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> Texts: ...
-    def __getitem__(self, index: int | slice) -> str | Texts:
-        if isinstance(index, slice):
-            return self.take(index)
+    def __getitem__(self, index: Any) -> Any:
         return _decode(self._data[self._starts[index] : self._ends[index]].tobytes())
 
     def __iter__(self) -> Iterator[str]:
@@ -91,15 +83,15 @@ class Column(NamedTuple):
     """One key of a list's records. A key that is null counts as missing.
 
     Attributes:
-        values: A read-only value a record, zero where it is missing; for strings, positions in
+        values: One read-only value per record, zero where it is missing; for strings, indices into
             `texts`. A key that holds lists has all their items here, end to end.
         missing: The records that lack the key.
         owners: For a key that holds lists, the record of each value.
-        first_integer, first_string: The first record with an id of that sort, or -1. Where there
+        first_integer, first_string: The first record with an id of that type, or -1. Where there
             are both, `values` cannot tell them apart.
     """
 
-    values: NDArray[Any]
+    values: Array
     missing: Integers
     owners: Integers
     first_integer: int
@@ -108,10 +100,14 @@ class Column(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        """Every record has the key, and its values are of one sort."""
+        """Every record has the key, and its values are of one type."""
         return not len(self.missing) and min(self.first_integer, self.first_string) < 0
 
-    def filled(self, fill: Any) -> NDArray[Any]:
+    @property
+    def ids(self) -> Ids:
+        return Ids(self.values, self.texts)
+
+    def filled(self, fill: Any) -> Array:
         """The values, with `fill` where they are missing."""
         if not len(self.missing):
             return self.values
@@ -146,13 +142,13 @@ def read_columns(
     *,
     annotation_ids: bool = False,
     threads: int = 0,
-    piece_bytes: int = 0,
+    chunk_bytes: int = 0,
 ) -> CocoColumns:
     """Reads a COCO file, checking only its syntax and the types of the values that it keeps.
 
     Args:
         annotation_ids: Keeps the annotations' own `id` too.
-        piece_bytes: How much text a thread parses at a time; 0 for the usual amount.
+        chunk_bytes: How much text a thread parses at a time; 0 for the usual amount.
 
     Raises:
         OSError: The file cannot be opened.
@@ -170,7 +166,7 @@ def read_columns(
             raise InputError(f"{path}: got UTF-16 text, expected UTF-8; save the file as UTF-8")
         try:
             lists, pools = _core.coco_json.read_lists(
-                file.fileno(), status.st_size, requests, threads, piece_bytes
+                file.fileno(), status.st_size, requests, threads, chunk_bytes
             )
         except InputError as error:
             raise InputError(f"{path}, {error}") from None
@@ -183,16 +179,11 @@ def read_columns(
         columns = {}
         for name, kind, pool in fields:
             if name in raw:
-                cells, missing, owners, first_integer, first_string = raw[name]
-                values = cells.view(_DTYPES.get(kind, np.int64))
-                columns[name] = Column(
-                    values.reshape(-1, 4) if kind == "box" else values,
-                    missing,
-                    owners,
-                    first_integer,
-                    first_string,
-                    texts[pool] if first_string >= 0 else None,
-                )
+                values = raw[name][0].view(_DTYPES.get(kind, np.int64))
+                values = values.reshape(-1, 4) if kind == "box" else values
+                _, missing, owners, first_integer, first_string = raw[name]
+                own = texts[pool] if first_string >= 0 else None
+                columns[name] = Column(values, missing, owners, first_integer, first_string, own)
         return Records(key, rows, columns, has_more)
 
     return CocoColumns(

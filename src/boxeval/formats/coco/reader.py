@@ -1,9 +1,9 @@
-"""COCO and LVIS JSON: annotation files, and results as a bare or wrapped list."""
+"""Makes `Boxes` from the columns of a COCO file."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from boxeval import _core
 from boxeval.data.arrays import Flags, Floats, Integers
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Ids
-from boxeval.data.metadata import ImageLabels, Metadata
 from boxeval.errors import InputError, RowError
 from boxeval.formats._io.source import Source
 from boxeval.formats.coco.columns import RECORD_KEYS, Column, Records, Texts, read_columns
 
+LVIS_KEYS = {"negative": "neg_category_ids", "not_exhaustive": "not_exhaustive_category_ids"}
+
+ONE_TYPE = "expected integers in both or strings in both"
+
 _NO_IDS = np.empty(0, np.int64)
 
 
-def read(source: Source) -> Boxes:
+def read(source: Source) -> Iterator[Boxes]:
     """Reads the boxes in file order. Errors name a record by its index, as `annotations[0]`."""
     path, threads = source.file(0), source.options.threads or 0
     records, images, categories = read_columns(path, threads=threads)
@@ -30,9 +33,7 @@ def read(source: Source) -> Boxes:
         )
     records = records or Records(RECORD_KEYS[0], 0, {})
     try:
-        return _to_boxes(
-            str(path), records, images, categories, source.options.drop_invalid, threads
-        )
+        yield _to_boxes(source, records, _listing(images, threads), _listing(categories, threads))
     except RowError as error:
         key = error.column if error.column in ("images", "categories") else records.key
         raise InputError(f"{path}, {key}[{error.row}]: {error.problem}") from None
@@ -47,15 +48,9 @@ class _Listing(NamedTuple):
 
 
 def _to_boxes(
-    path: str,
-    records: Records,
-    image_list: Records | None,
-    category_list: Records | None,
-    drop_invalid: bool,
-    threads: int,
+    source: Source, records: Records, images: _Listing | None, categories: _Listing | None
 ) -> Boxes:
-    images, categories = _listing(image_list, threads), _listing(category_list, threads)
-    columns = records.columns
+    columns, threads = records.columns, source.options.threads or 0
     boxes = _throughout(records, "bbox").values.reshape(-1, 4)
     score = _throughout(records, "score").values if "score" in columns else None
     if images is None and "file_name" in columns and not len(columns["file_name"].missing):
@@ -63,15 +58,8 @@ def _to_boxes(
     else:
         frame = _ids(records, "image_id", images, threads)
     labelled = "category_id" in columns or categories is not None or not records.rows
-    origin = Metadata(
-        path,
-        format="coco",
-        image_sizes=_image_sizes(images),
-        image_labels=_federation(images, categories),
-    )
-    return Boxes(
+    found = source.boxes(
         boxes,
-        box_format="xywh",
         frame=frame,
         label=_ids(records, "category_id", categories, threads) if labelled else None,
         score=score if records.rows or images else np.empty(0),
@@ -79,9 +67,9 @@ def _to_boxes(
         ignore=_flags(columns.get("ignore")),
         area=_areas(columns.get("area"), boxes),
         track=_tracks(records),
-        drop_invalid=drop_invalid,
-        origin=origin,
     )
+    image_labels = _image_labels(images, categories)
+    return found._with_facts(image_labels=image_labels, class_base_is_open=categories is None)
 
 
 def _throughout(records: Records, key: str) -> Column:
@@ -95,7 +83,7 @@ def _throughout(records: Records, key: str) -> Column:
     return column
 
 
-def _of_one_sort(records: Records, key: str, column: Column) -> Ids:
+def _of_one_type(records: Records, key: str, column: Column) -> Ids:
     if column.texts is not None and column.first_integer >= 0:
         rows = column.first_integer, column.first_string
         sorts = ("a string", "an integer") if rows[0] < rows[1] else ("an integer", "a string")
@@ -105,7 +93,7 @@ def _of_one_sort(records: Records, key: str, column: Column) -> Ids:
             f"got {sorts[0]} for {key} where {records.key}[{min(rows)}] has {sorts[1]}, "
             "expected integers throughout or strings throughout",
         )
-    return Ids(column.values, column.texts)
+    return column.ids
 
 
 def _texts(records: Records, key: str) -> Texts | None:
@@ -121,20 +109,29 @@ def _listing(records: Records | None, threads: int) -> _Listing | None:
     # Tools that wrap their results often leave these lists empty.
     if records is None or not records.rows:
         return None
-    ids = _of_one_sort(records, "id", _throughout(records, "id"))
+    ids = _of_one_type(records, "id", _throughout(records, "id"))
     names = _texts(records, "name") or _texts(records, "file_name")
     if names is None and (urls := _texts(records, "coco_url")):
         names = urls.last_parts()
     rows: Integers | slice = slice(None)
-    if len(_core.unique(ids.values, threads)) < records.rows:
+    if len(_core.unique(ids.codes, threads)) < records.rows:
         rows = _without_repeats(records, ids, names)
-    names = None if names is None else names.take(rows)
-    return _Listing(records, Ids(_NO_IDS, ids.texts, ids.values[rows], names, complete=True), rows)
+    listed = Ids(_NO_IDS, ids.categories, ids.codes[rows], complete=True)
+    details: dict[str, Any] = {
+        "names": names and names.take(rows),
+        "sizes": _image_sizes(records, rows),
+    }
+    if groups := records.columns.get("frequency"):
+        details["frequency"] = [
+            groups.texts[code] if groups.texts and code >= 0 else ""
+            for code in groups.filled(-1)[rows]
+        ]
+    return _Listing(records, listed.with_details(**details), rows)
 
 
 def _without_repeats(records: Records, ids: Ids, names: Texts | None) -> Integers:
-    """The last entry of each id stands, as in pycocotools, unless the entries are of two things."""
-    _, from_end, group = np.unique(ids.values[::-1], return_index=True, return_inverse=True)
+    """Keeps the last entry of each id, as pycocotools does, unless their names differ."""
+    _, from_end, group = np.unique(ids.codes[::-1], return_index=True, return_inverse=True)
     last = (records.rows - 1 - from_end)[group[::-1]]
     is_last = last == np.arange(records.rows)
     for row in np.flatnonzero(~is_last).tolist():
@@ -142,50 +139,42 @@ def _without_repeats(records: Records, ids: Ids, names: Texts | None) -> Integer
             raise RowError(
                 records.key,
                 int(last[row]),
-                f"got id {ids.id_of(ids.values[row])!r} for {names[last[row]]!r}, which "
+                f"got id {ids.at(row)!r} for {names[last[row]]!r}, which "
                 f"{records.key}[{row}] gives to {names[row]!r}; expected an id for each",
             )
     return np.flatnonzero(is_last)
 
 
 def _ids(records: Records, key: str, listing: _Listing | None, threads: int) -> Ids:
-    ids = _of_one_sort(records, key, _throughout(records, key))
+    ids = _of_one_type(records, key, _throughout(records, key))
     if listing is None:
         return ids
-    listed, known = listing.ids, listing.ids.known
-    assert known is not None
-    if records.rows and (ids.texts is None) != (listed.texts is None):
-        raise RowError(
-            records.key,
-            0,
-            f"got {key} {ids.id_of(ids.values[0])!r}, but {listing.records.key} has ids such as "
-            f"{listed.id_of(known[0])!r}; expected integers in both or strings in both",
-        )
-    if (_core.positions(_core.unique(ids.values, threads), known, threads) < 0).any():
-        row = int(_core.positions(ids.values, known, threads).argmin())
-        raise RowError(
-            records.key,
-            row,
-            f"got {key} {ids.id_of(ids.values[row])!r}, "
-            f"expected an id that the file lists in {listing.records.key}",
-        )
-    return replace(listed, values=ids.values)
+    listed, key_of_list = listing.ids, listing.records.key
+    if records.rows and ids.is_text != listed.is_text:
+        example = listed.tolist(listed.listed)[0]
+        problem = f"but {key_of_list} has ids such as {example!r}; {ONE_TYPE}"
+        raise RowError(records.key, 0, f"got {key} {ids.at(0)!r}, {problem}")
+    if listed.listing_index(_core.unique(ids.codes, threads)).min(initial=0) < 0:
+        row = int(listed.listing_index(ids.codes).argmin())
+        problem = f"got {key} {ids.at(row)!r}, expected an id that the file lists in {key_of_list}"
+        raise RowError(records.key, row, problem)
+    return listed.with_codes(ids.codes)
 
 
 def _frames_with_files(records: Records) -> Ids:
     """Ultralytics names each record's file, and derives `image_id` from the file's stem."""
-    files = _of_one_sort(records, "file_name", records.columns["file_name"])
+    files = _of_one_type(records, "file_name", records.columns["file_name"])
     ids = records.columns.get("image_id")
-    if not isinstance(files.texts, Texts):
+    if (names := files.categories) is None:
         return _ids(records, "image_id", None, 0)
     if ids is not None and ids.is_whole:
-        id_of_file = np.empty(len(files.texts), np.int64)
-        id_of_file[files.values] = ids.values
+        id_of_file = np.empty(len(names), np.int64)
+        id_of_file[files.codes] = ids.values
         one_each = len(_core.unique(id_of_file, 0)) == len(id_of_file)
-        if one_each and np.array_equal(id_of_file[files.values], ids.values):
-            return Ids(ids.values, ids.texts, id_of_file, files.texts)
+        if one_each and np.array_equal(id_of_file[files.codes], ids.values):
+            return Ids(ids.values, ids.texts, id_of_file, {"names": names})
     # Such ids mix integers with strings, and give 007.jpg and 7.jpg the same one.
-    return replace(files, known=np.arange(len(files.texts)), names=files.texts)
+    return Ids(files.codes, names, np.arange(len(names)), {"names": names})
 
 
 def _flags(column: Column | None) -> Flags | None:
@@ -204,25 +193,31 @@ def _tracks(records: Records) -> Ids | None:
     column = records.columns.get("track_id")
     if column is None:
         return None
-    ids = _of_one_sort(records, "track_id", column)
-    if ids.texts is None or not len(column.missing):
-        return replace(ids, values=column.filled(-1))
-    texts = list(dict.fromkeys([*ids.texts, ""]))
+    ids = _of_one_type(records, "track_id", column)
+    if ids.categories is None or not len(column.missing):
+        return ids.with_codes(column.filled(-1))
+    texts = list(dict.fromkeys([*ids.categories, ""]))
     return Ids(column.filled(texts.index("")), texts)
 
 
-def _image_sizes(images: _Listing | None) -> Floats | None:
-    if images is None or not {"width", "height"} <= images.records.columns.keys():
+def _image_sizes(images: Records, rows: Integers | slice) -> Floats | None:
+    if not {"width", "height"} <= images.columns.keys():
         return None
-    sides = [images.records.columns[key].filled(np.nan) for key in ("width", "height")]
-    sizes = np.column_stack(sides)[images.rows]
+    sizes = np.column_stack([images.columns[key].filled(np.nan) for key in ("width", "height")])[
+        rows
+    ]
     sizes[~(sizes > 0) | np.isinf(sizes)] = np.nan  # Converters write 0 or -1 for "unknown".
     return sizes
 
 
-def _federation(images: _Listing | None, categories: _Listing | None) -> ImageLabels | None:
-    keys = ("neg_category_ids", "not_exhaustive_category_ids")
-    if images is None or categories is None or not images.records.columns.keys() & keys:
+def _image_labels(
+    images: _Listing | None, categories: _Listing | None
+) -> dict[str, Integers] | None:
+    if (
+        images is None
+        or categories is None
+        or not images.records.columns.keys() & LVIS_KEYS.values()
+    ):
         return None
     records = images.records
 
@@ -230,18 +225,13 @@ def _federation(images: _Listing | None, categories: _Listing | None) -> ImageLa
         column = records.columns.get(key)
         if column is None or not len(column.values):
             return np.empty((0, 2), np.int64)
-        if (_of_one_sort(records, key, column).texts is None) != (categories.ids.texts is None):
+        if _of_one_type(records, key, column).is_text != categories.ids.is_text:
             problem = f"got {key} of another type than the ids of categories, expected the same"
             raise RowError(records.key, int(column.owners[0]), problem)
-        stands = np.zeros(records.rows, np.bool_)
-        stands[images.rows] = True
-        frames = records.columns["id"].values[column.owners]
+        image = np.full(records.rows, -1)
+        image[images.rows] = np.arange(len(image[images.rows]))
+        found = np.column_stack([image[column.owners], categories.ids.listing_index(column.values)])
         # Subsets of LVIS keep the full lists, though they drop categories.
-        listed = np.isin(column.values, categories.records.columns["id"].values)
-        return np.column_stack([frames, column.values])[stands[column.owners] & listed]
+        return found[(found >= 0).all(axis=1)]
 
-    frequency = np.full(categories.records.rows, "", object)
-    if (column := categories.records.columns.get("frequency")) and column.texts:
-        frequency[:] = list(column.texts.take(column.values))
-        frequency[column.missing] = ""
-    return ImageLabels(pairs(keys[0]), pairs(keys[1]), frequency[categories.rows].tolist())
+    return {name: pairs(key) for name, key in LVIS_KEYS.items()}

@@ -1,4 +1,4 @@
-"""Parquet: one file, or a data set of several, with or without hive partitions."""
+"""Reads Parquet files, in chunks or straight into the arrays of `Boxes`."""
 
 from __future__ import annotations
 
@@ -13,18 +13,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from boxeval.data.arrow import is_number, is_text, strings, view, wrap
 from boxeval.data.boxes import Boxes
 from boxeval.data.tables import parsing
-from boxeval.data.tables.arrow import is_number, is_text, strings, view, wrap
-from boxeval.data.tables.headers import Layout, recognise
-from boxeval.data.tables.packing import Irregular, Part, pack
+from boxeval.data.tables.convert import Chunk
+from boxeval.data.tables.headers import Layout
+from boxeval.data.tables.packing import Irregular, pack
 from boxeval.errors import InputError
-from boxeval.formats._io.chunks import FILE, Piece, grouped
+from boxeval.formats._io.chunks import FILE
 from boxeval.formats._io.source import Source
-from boxeval.formats._io.table_files import are_parts, piece_to_boxes
-from boxeval.formats.parquet import footer as parquet_facts
+from boxeval.formats._io.table_files import are_parts, layout_of, read_tables
+from boxeval.formats.parquet import footer
 
-# Small enough that a batch is still in the cache when it is copied to its place.
+# Small enough that a batch is still in the cache when it is copied.
 _BATCH_ROWS = 1 << 16
 _LARGEST_FOOTER = 2**31 - 1
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -45,11 +46,11 @@ class _File:
         self.group_rows = [group.num_rows for group in groups]
         if sum(self.group_rows) != self.metadata.num_rows or min(self.group_rows, default=0) < 0:
             raise _damaged(self.path, _MISCOUNTED)
-        self.facts = parquet_facts.load(self.path, self.metadata.metadata)
+        self.facts = footer.load(self.path, self.metadata.metadata)
         self.texts = [field.name for field in stored if is_text(field.type)]
         self.constants = {key: value for key, value in partition.items() if key not in stored.names}
         inner = [part.name for field in stored for part in field.flatten()]
-        self.layout = recognise(self.path, [*inner, *self.constants], source.options)
+        self.layout = layout_of(source, self.path, [*inner, *self.constants])
         used = self.layout.used()
         self.columns = [f.name for f in stored if any(p.name in used for p in f.flatten())]
 
@@ -87,9 +88,9 @@ class _File:
         return pa.record_batch(columns, [*flat.column_names, *self.constants])
 
     def span(self, name: str) -> tuple[int, int] | None:
-        """The least and greatest of a column of integers.
+        """The least and greatest value in a column of integers.
 
-        Not from the footer's statistics: asking for damaged ones makes pyarrow end the process.
+        The footer's statistics are not used, because damaged ones make pyarrow end the process.
         """
         ends = []
         for batch in self.batches(None, threads=False, columns=[name]):
@@ -99,19 +100,19 @@ class _File:
                 ends += [int(values.min()), int(values.max())]
         return (min(ends), max(ends)) if ends else None
 
-    def pieces(self, groups: range | None, threads: bool) -> Iterator[Piece]:
+    def chunks(self, groups: range | None, threads: bool) -> Iterator[Chunk]:
         groups = groups or range(len(self.group_rows))
         start = sum(self.group_rows[: groups.start])
         if not self.metadata.num_rows:
             columns = [pa.nulls(0, kind) for kind in self.schema().types]
-            yield Piece(pa.table(columns, self.schema().names), partial(self.place, 0))
+            yield Chunk(pa.table(columns, self.schema().names), partial(self.locate, 0))
         for batch in self.batches(list(groups), threads):
-            yield Piece(pa.Table.from_batches([batch]), partial(self.place, start))
+            yield Chunk(pa.Table.from_batches([batch]), partial(self.locate, start))
             start += len(batch)
         if start != sum(self.group_rows[: groups.stop]):
             raise _damaged(self.path, _MISCOUNTED)
 
-    def place(self, start: int, row: int) -> str:
+    def locate(self, start: int, row: int) -> str:
         return f"{self.path}, row {start + row}"
 
 
@@ -119,11 +120,8 @@ def _damaged(path: Path, error: object) -> InputError:
     return InputError(f"{path}: cannot be read as Parquet; is it cut short? {error}".strip())
 
 
-def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
+def read(source: Source) -> Iterator[Boxes]:
     files = [_File(source, *numbered) for numbered in enumerate(_partitions(source))]
-    if not files:
-        yield Boxes([], origin=source.origin())
-        return
     layout = files[0].layout
     by_file = _are_sequences(source, files, layout)
     for file in files:
@@ -131,11 +129,10 @@ def chunks(source: Source, rows: int | None) -> Iterator[Boxes]:
             raise InputError(f"{file.path}: has other columns than {files[0].path}")
         if by_file:
             file.constants[FILE] = wrap(np.array([file.number]))
-    facts = parquet_facts.merged(source.path, [file.facts for file in files])
-    whole = _packed(source, files, layout) if rows is None else None
-    for piece in [whole] if whole else grouped(_pieces(source, files), rows):
-        boxes = piece_to_boxes(source, piece, layout)
-        yield boxes if facts is None else parquet_facts.restored(source.path, boxes, facts)
+    facts = footer.merged(source.path, [file.facts for file in files])
+    whole = _packed(source, files, layout) if source.rows is None else None
+    for boxes in read_tables(source, [whole] if whole else _chunks(source, files), layout):
+        yield boxes if facts is None else footer.restored(source.path, boxes, facts)
 
 
 def _partitions(source: Source) -> list[dict[str, pa.Array]]:
@@ -148,7 +145,7 @@ def _partitions(source: Source) -> list[dict[str, pa.Array]]:
         raise InputError(f"{source.path}: its files are not all partitioned by the same keys")
     columns = {
         key: parsing.to_ids(parsing.trimmed(strings([f[key].replace(_NULL, "") for f in folders])))
-        for key in (folders[0] if folders else ())
+        for key in folders[0]
     }
     return [
         {key: _single(column[number : number + 1]) for key, column in columns.items()}
@@ -176,17 +173,17 @@ def _are_sequences(source: Source, files: list[_File], layout: Layout) -> bool:
     return False
 
 
-def _pieces(source: Source, files: list[_File]) -> Iterator[Piece]:
+def _chunks(source: Source, files: list[_File]) -> Iterator[Chunk]:
     total, done = sum(file.metadata.num_rows for file in files) or 1, 0
     for file in files:
-        for piece in file.pieces(source.row_groups, threads=source.options.threads != 1):
-            yield piece
-            done += len(piece.table)
+        for chunk in file.chunks(source.part, threads=source.options.threads != 1):
+            yield chunk
+            done += len(chunk.table)
             source.report(done / total)
 
 
-def _packed(source: Source, files: list[_File], layout: Layout) -> Piece | None:
-    """Decodes row groups in parallel, straight into place. None where the columns are irregular."""
+def _packed(source: Source, files: list[_File], layout: Layout) -> Chunk | None:
+    """Decodes row groups in parallel, straight into the final arrays. None if they are irregular."""
     schema = files[0].schema()
     regular = [n for n in layout.boxes if n in schema.names and is_number(schema.field(n).type)]
     if len(regular) != 4 or any(file.schema() != schema for file in files[1:]):
@@ -194,7 +191,7 @@ def _packed(source: Source, files: list[_File], layout: Layout) -> Piece | None:
     groups = [(file, group) for file in files for group in range(file.metadata.num_row_groups)]
     by_column = len(groups) == 1 and source.options.threads != 1
     parts = [
-        Part(file.group_rows[group], partial(file.batches, [group], by_column))
+        (file.group_rows[group], partial(file.batches, [group], by_column))
         for file, group in groups
     ]
     try:
@@ -204,19 +201,18 @@ def _packed(source: Source, files: list[_File], layout: Layout) -> Piece | None:
     except Irregular:
         return None
 
-    def place(row: int) -> str:
+    def locate(row: int) -> str:
         for file in files:
             if row < file.metadata.num_rows:
                 break
             row -= file.metadata.num_rows
-        return file.place(0, row)
+        return file.locate(0, row)
 
-    return Piece(table, place)
+    return Chunk(table, locate)
 
 
-def row_group_runs(path: Path, most: int) -> list[range]:
-    """The file's row groups in at most that many runs."""
-    with pq.ParquetFile(path, thrift_string_size_limit=_LARGEST_FOOTER) as file:
-        groups = range(file.num_row_groups)
+def split(source: Source, most: int) -> list[Source]:
+    """Cuts a file into at most that many runs of row groups."""
+    groups = range(len(_File(source, 0, _partitions(source)[0]).group_rows))
     step = len(groups) // most + 1
-    return [groups[first : first + step] for first in groups[::step]]
+    return [source._replace(part=groups[first : first + step]) for first in groups[::step]]

@@ -7,10 +7,12 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from boxeval.data.arrow import strings, wrap
 from boxeval.data.boxes import Boxes
-from boxeval.data.tables.arrow import strings, wrap
+from boxeval.data.ids import Ids
+from boxeval.data.schema import COLUMNS
 from boxeval.errors import InputError
-from boxeval.formats.parquet import footer as parquet_facts
+from boxeval.formats.parquet import footer
 from boxeval.support.progress import Report
 
 # Several groups let a file be read in parallel and in bounded memory.
@@ -23,17 +25,18 @@ _CORNERS = {
 }
 
 
-def write_parquet(boxes: Boxes, file: BinaryIO, report: Report) -> None:
-    ids = {f: found for f in parquet_facts.ID_FIELDS if (found := getattr(boxes, f"{f}_ids"))}
+def write(boxes: Boxes, file: BinaryIO, report: Report, role: object, like: object) -> None:
+    if like is not None:
+        raise InputError("like: is only for predictions saved as COCO JSON")
+    columns = {name: boxes._columns[name] for name in COLUMNS if name in boxes._columns}
+    ids = {name: column for name, column in columns.items() if isinstance(column, Ids)}
     try:
-        texts = {f: strings(found.texts) for f, found in ids.items() if found.texts is not None}
+        texts = {n: strings(c.categories) for n, c in ids.items() if c.categories is not None}
     except UnicodeEncodeError as error:
         raise InputError(f"the id {error.object!r} is not text that Parquet can hold") from None
-    arrays = {field: found.values for field, found in ids.items()}
-    arrays |= dict(zip(_CORNERS[boxes.box_format], boxes.coordinates.T, strict=True))
-    for name in ("score", "area", "crowd", "ignore"):
-        if getattr(boxes, name) is not None:
-            arrays[name] = getattr(boxes, name)
+    arrays = {name: column.codes for name, column in ids.items()}
+    arrays |= dict(zip(_CORNERS[boxes._box_format], boxes._coordinates.T, strict=True))
+    arrays |= {name: column for name, column in columns.items() if name not in ids}
 
     def group(start: int) -> pa.Table:
         columns = {name: wrap(array[start : start + _GROUP_ROWS]) for name, array in arrays.items()}
@@ -46,4 +49,4 @@ def write_parquet(boxes: Boxes, file: BinaryIO, report: Report) -> None:
         for start in range(0, len(boxes), _GROUP_ROWS):
             writer.write_table(group(start) if start else first)
             report(start / len(boxes))
-        writer.add_key_value_metadata({parquet_facts.KEY: parquet_facts.describe(boxes)})
+        writer.add_key_value_metadata({footer.KEY: footer.describe(boxes)})

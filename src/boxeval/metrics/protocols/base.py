@@ -1,190 +1,181 @@
-"""A protocol is a frozen set of settings over the one engine."""
+"""`Protocol`: a definition of mAP, made of independent parts."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
-
-import numpy as np
 
 from boxeval.errors import (
     InputError,
     as_list,
     is_several,
+    require,
     require_choice,
     require_count,
-    require_known,
+    require_iou,
     require_number,
 )
-from boxeval.metrics.settings import METHODS, RULES, Method, Rule, checked_min_iou
-from boxeval.metrics.tables import json_number
+from boxeval.metrics.interpolation import METHODS
+from boxeval.metrics.matchers import AT_ONCE, MATCHERS, Pass, make_passes
+from boxeval.metrics.results import Result
+from boxeval.metrics.settings import RULES, Rule
+from boxeval.metrics.summary import Stat
+from boxeval.pairing.pairs import Pairing
 
 NO_CAP = 2**31 - 1
+OVERRIDES = ("rule", "min_iou", "max_predictions", "area_ranges", "method")
+
+_CHOICES: dict[str, Collection[str]] = {
+    "matcher": MATCHERS,
+    "method": METHODS,
+    "rule": RULES,
+    "cap_per": ("class", "frame"),
+    "ties": ("frame_id", "frame_name"),
+}
 
 
 class AreaRange(NamedTuple):
-    """Sizes from `smallest` to `largest`, both included."""
+    """Areas from `smallest` to `largest`, both included."""
 
     name: str
     smallest: float
     largest: float
 
 
-ANY_SIZE = AreaRange("all", -math.inf, math.inf)
+def _ap_and_recall(protocol: Protocol) -> list[Stat]:
+    return [Stat(name, name == "AR", protocol._caps[-1]) for name in ("AP", "AR")]
 
 
 @dataclass(frozen=True)
-class Protocol:
-    """How mAP is defined.
+class Protocol(Result):
+    """How mAP is defined. Any parts may be combined, and all are checked when it is built.
 
-    Attributes:
-        matching: "coco": a prediction takes the best free annotation, and the curve has a point a
-            prediction. "voc": it may take only its best, and boxes cover their last pixel.
-            "exact": `rule` is applied afresh at each distinct score.
+    Args:
+        name: What results call it.
+        matcher: "best_free": each prediction, by falling score, takes the best free annotation, as
+            in COCO. "best_only": it may take only its best annotation, as in VOC. "exact": `rule`
+            is applied afresh at each distinct score.
+        method: The interpolation, as for `average_precision`.
+        rule: As for `match`. Only the "exact" matcher takes another than "greedy".
         min_iou: The thresholds that AP is averaged over.
-        max_predictions: Caps on the predictions of a frame and class, rising; empty for none.
-        area_ranges: The first is the one behind `map`.
-        federated: As in LVIS, an image is judged only on the classes that it was checked for, and
-            the cap is on the whole image.
+        max_predictions: Caps on the number of predictions. Empty, or None, for no cap.
+        area_ranges: (name, smallest, largest) for each. `map` uses the first, which is "all".
+        cap_per: Whether the caps hold for each "class" of a frame, or for the whole "frame".
+        pixel_offset: 1 adds a pixel to every width and height.
+        ties: Equal scores are ordered by "frame_id" or by "frame_name", and then by input order.
+        preparation: A function that changes the paired boxes before they are matched.
+        summary: A function that lists the protocol's `stats`. The first of them is `map`.
+
+    Example:
+        >>> import dataclasses, boxeval
+        >>> sides = boxeval.Boxes([[1, 1, 10, 10]]), boxeval.Boxes([[1, 1, 10, 5]], score=[1])
+        >>> mine = Protocol("mine", "best_free", "all_points", pixel_offset=1)
+        >>> boxeval.mean_average_precision(*sides, protocol=mine).map
+        1.0
     """
 
     name: str
-    matching: Literal["coco", "voc", "exact"]
-    method: Method
+    matcher: str
+    method: str
     rule: Rule = "greedy"
     min_iou: tuple[float, ...] = (0.5,)
     max_predictions: tuple[int, ...] = ()
-    area_ranges: tuple[AreaRange, ...] = (ANY_SIZE,)
-    federated: bool = False
+    area_ranges: tuple[AreaRange, ...] = (AreaRange("all", -math.inf, math.inf),)
+    cap_per: Literal["class", "frame"] = "class"
+    pixel_offset: Literal[0, 1] = 0
+    ties: Literal["frame_id", "frame_name"] = "frame_id"
+    preparation: Callable[[Pairing], Pairing] | None = None
+    summary: Callable[[Protocol], list[Stat]] = _ap_and_recall
+
+    def __post_init__(self) -> None:
+        for name, known in _CHOICES.items():
+            require_choice(name, getattr(self, name), known)
+        require(self.pixel_offset in (0, 1), "pixel_offset", self.pixel_offset, "0 or 1")
+        for name, part in (("preparation", self.preparation or id), ("summary", self.summary)):
+            require(callable(part), name, part, "a function")
+        if self.rule != "greedy" and not MATCHERS[self.matcher].is_exact:
+            raise InputError(
+                f"rule: got {self.rule!r}, but {self.name} is greedy by definition; "
+                "use protocol='plain'"
+            )
+        min_iou = tuple(require_iou("min_iou", value) for value in as_list(self.min_iou))
+        require(min_iou, "min_iou", self.min_iou, "one threshold or several")
+        caps = tuple(sorted(map(_cap, as_list(self.max_predictions))))
+        ranges = tuple(map(_area_range, as_list(self.area_ranges)))
+        names = [each.name for each in ranges]
+        is_right = names[:1] == ["all"] and len(set(names)) == len(names)
+        require(is_right, "area_ranges", names, "distinct names, with 'all' first")
+        vars(self).update(
+            min_iou=min_iou, max_predictions=() if caps == (NO_CAP,) else caps, area_ranges=ranges
+        )
 
     @property
-    def counts_pixels(self) -> bool:
-        return self.matching == "voc" or len(self.area_ranges) > 1
-
-    @property
-    def caps(self) -> tuple[int, ...]:
+    def _caps(self) -> tuple[int, ...]:
         return self.max_predictions or (NO_CAP,)
 
-    @property
-    def main_cap(self) -> int:
-        """The cap behind `map`. pycocotools takes 100 wherever that is listed."""
-        return 100 if 100 in self.caps else self.caps[-1]
+    @cached_property
+    def _stats(self) -> list[Stat]:
+        return self.summary(self)
 
-    @property
-    def detail_cap(self) -> int:
-        """The cap behind the other stats, which for pycocotools is the third."""
-        return self.caps[:3][-1]
+    @cached_property
+    def _passes(self) -> list[Pass]:
+        at_once = 1 if MATCHERS[self.matcher].is_exact else AT_ONCE
+        return make_passes(self.min_iou, [each[1:] for each in self.area_ranges], at_once)
 
-    def passes(self) -> list[list[tuple[AreaRange, float]]]:
-        """Every size range with every threshold, in groups that the core matches at once."""
-        settings = [(sizes, min_iou) for sizes in self.area_ranges for min_iou in self.min_iou]
-        at_once = 1 if self.matching == "exact" else 64
-        return [settings[first : first + at_once] for first in range(0, len(settings), at_once)]
-
-    def describe(self) -> str:
-        low, high = min(self.min_iou), max(self.min_iou)
-        thresholds = (
-            f"{low:g}" if low == high else f"{low:g} to {high:g} ({len(self.min_iou)} thresholds)"
-        )
-        cap = "no cap" if self.main_cap == NO_CAP else f"at most {self.main_cap} predictions"
-        return f"protocol {self.name}: rule {self.rule}, min_iou {thresholds}, {self.method}, {cap}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "min_iou": list(self.min_iou),
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return public | {
             "max_predictions": [None if cap == NO_CAP else cap for cap in self.max_predictions],
-            "area_ranges": {
-                name: [json_number(low), json_number(high)] for name, low, high in self.area_ranges
+            "area_ranges": {name: bounds for name, *bounds in self.area_ranges},
+            **{
+                part: getattr(public[part], "__name__", None) for part in ("preparation", "summary")
             },
         }
 
-
-_COCO = Protocol(
-    "coco",
-    "coco",
-    "101_point",
-    min_iou=tuple(np.linspace(0.5, 0.95, 10).tolist()),
-    max_predictions=(1, 10, 100),
-    area_ranges=(
-        AreaRange("all", 0.0, 1e10),
-        AreaRange("small", 0.0, 32.0**2),
-        AreaRange("medium", 32.0**2, 96.0**2),
-        AreaRange("large", 96.0**2, 1e10),
-    ),
-)
-
-PROTOCOLS = {
-    "coco": _COCO,
-    "lvis": replace(_COCO, name="lvis", max_predictions=(300,), federated=True),
-    "voc07": Protocol("voc07", "voc", "11_point"),
-    "voc12": Protocol("voc12", "voc", "all_points"),
-    "plain": Protocol("plain", "exact", "all_points", rule="hungarian"),
-}
-
-OVERRIDES = ("rule", "min_iou", "max_predictions", "area_ranges", "method")
-
-
-def make_protocol(protocol: str | Protocol, overrides: Mapping[str, Any]) -> Protocol:
-    if not isinstance(protocol, Protocol):
-        require_choice("protocol", protocol, PROTOCOLS)
-        protocol = PROTOCOLS[protocol]
-    require_known(overrides, OVERRIDES)
-    require_choice("matching", protocol.matching, ("coco", "voc", "exact"))
-    if protocol.max_predictions:
-        protocol = replace(protocol, max_predictions=_caps(protocol.max_predictions, ()))
-    rule, method = overrides.get("rule", protocol.rule), overrides.get("method", protocol.method)
-    require_choice("rule", rule, RULES)
-    require_choice("method", method, METHODS)
-    if rule != "greedy" and protocol.matching != "exact":
-        raise InputError(
-            f"rule: got {rule!r}, but {protocol.name} is greedy by definition; use protocol='plain'"
+    def __str__(self) -> str:
+        low, high, cap = min(self.min_iou), max(self.min_iou), self._stats[0].cap
+        thresholds = (
+            f"{low:g}" if low == high else f"{low:g} to {high:g} ({len(self.min_iou)} thresholds)"
         )
-    min_iou = tuple(
-        map(checked_min_iou, _one_or_several("min_iou", overrides.get("min_iou", protocol.min_iou)))
-    )
-    protocol = replace(protocol, rule=rule, method=method, min_iou=min_iou)
-    if "max_predictions" in overrides:
-        protocol = replace(
-            protocol, max_predictions=_caps(overrides["max_predictions"], protocol.max_predictions)
+        limit = "no cap" if cap == NO_CAP else f"at most {cap} predictions"
+        return (
+            f"protocol {self.name}: rule {self.rule}, min_iou {thresholds}, {self.method}, {limit}"
         )
-    if "area_ranges" in overrides:
-        protocol = replace(
-            protocol, area_ranges=_ranges(overrides["area_ranges"], protocol.area_ranges[0])
-        )
-    return protocol
 
 
-def _one_or_several(name: str, value: Any) -> list[Any]:
-    values = as_list(value)
-    if not values:
-        raise InputError(f"{name}: got none, expected one value or several")
-    return values
-
-
-def _caps(value: Any, default: tuple[int, ...]) -> tuple[int, ...]:
-    caps = [
-        NO_CAP if cap is None else min(require_count("max_predictions", cap), NO_CAP)
-        for cap in _one_or_several("max_predictions", value)
-    ]
-    if not is_several(value):  # One cap replaces the largest, so COCO keeps its 12 stats.
-        caps += [min(cap, caps[0]) for cap in default[:-1]]
-    return () if caps == [NO_CAP] else tuple(sorted(caps))
-
-
-def _ranges(value: Any, everything: AreaRange) -> tuple[AreaRange, ...]:
-    if value is not None and not isinstance(value, Mapping):
-        raise InputError(
-            f"area_ranges: got {value!r}, expected a dict such as {{'tiny': (0, 256)}}"
-        )
-    ranges = {"all": everything}
-    for name, bounds in (value or {}).items():
-        limits = [
-            require_number(f"area_ranges[{name!r}]", bound)
-            for bound in _one_or_several("area_ranges", bounds)
+def with_overrides(protocol: Protocol, overrides: Mapping[str, Any]) -> Protocol:
+    """Applies the keywords of `mean_average_precision`."""
+    changes = dict(overrides)
+    if is_several(cap := changes.get("max_predictions", [1])):
+        require(len(cap), "max_predictions", cap, "one cap, several or None")
+    else:  # One cap replaces the largest, so COCO keeps its 12 stats.
+        changes["max_predictions"] = [
+            cap,
+            *(min(other, _cap(cap)) for other in protocol.max_predictions[:-1]),
         ]
-        if len(limits) != 2 or limits[0] > limits[1]:
-            raise InputError(f"area_ranges[{name!r}]: got {bounds!r}, expected (smallest, largest)")
-        ranges[str(name)] = AreaRange(str(name), *limits)
-    return tuple(ranges.values())
+    if "area_ranges" in changes:
+        given = {} if changes["area_ranges"] is None else changes["area_ranges"]
+        require(
+            isinstance(given, Mapping), "area_ranges", given, "a dict such as {'tiny': (0, 256)}"
+        )
+        ranges = {"all": protocol.area_ranges[0][1:], **given}
+        changes["area_ranges"] = [(name, *as_list(bounds)) for name, bounds in ranges.items()]
+    return replace(protocol, **changes) if changes else protocol
+
+
+def _cap(value: Any) -> int:
+    return NO_CAP if value is None else min(require_count("max_predictions", value), NO_CAP)
+
+
+def _area_range(given: Any) -> AreaRange:
+    name, *bounds = as_list(given) or [None]
+    limits: Sequence[float] = [require_number(f"area_ranges[{name!r}]", bound) for bound in bounds]
+    require(
+        len(limits) == 2 and limits[0] <= limits[1],
+        f"area_ranges[{name!r}]",
+        tuple(bounds),
+        "(smallest, largest)",
+    )
+    return AreaRange(str(name), *limits)

@@ -7,16 +7,12 @@ installed, which takes longer than most reads.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from boxeval.data.ids import Ids, id_column
-from boxeval.errors import RowError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from boxeval.data.arrays import Array
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -37,8 +33,8 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def view(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """A column of numbers or truth values, which is copied only if it must be. Null is NaN."""
+def view(column: pa.Array | pa.ChunkedArray) -> Array:
+    """A column of numbers or truth values, which is copied only if it must be. Null becomes NaN."""
     array = whole(column)
     if array.type == pa.bool_():
         return view(array.cast(pa.uint8())).view(np.bool_)
@@ -54,14 +50,14 @@ def dtype_of(kind: pa.DataType) -> np.dtype[Any]:
     return np.dtype(f"{letter}{kind.byte_width}")
 
 
-def wrap(values: NDArray[Any]) -> pa.Array:
+def wrap(values: Array) -> pa.Array:
     if values.dtype == np.bool_:
         return wrap(values.view(np.uint8)).cast(pa.bool_())
     buffer = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [None, buffer])
 
 
-def byte_strings(offsets: NDArray[np.int64], data: NDArray[np.uint8] | bytes) -> pa.Array:
+def byte_strings(offsets: Array, data: Array | bytes) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
@@ -70,17 +66,3 @@ def strings(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     return byte_strings(offsets, b"".join(encoded)).cast(pa.large_string())
-
-
-def ids_of(name: str, column: pa.Array | pa.ChunkedArray) -> Ids:
-    if column.null_count:
-        raise RowError(name, int(view(column.is_null()).argmax()), f"has no {name}")
-    if is_number(column.type):
-        return id_column(name, view(column), len(column))
-    if not len(column):
-        return Ids(np.empty(0, np.int64), [] if is_text(column.type) else None)
-    if not is_text(column.type):
-        return id_column(name, column, len(column))
-    encoded = whole(column.dictionary_encode())
-    words = id_column(name, encoded.dictionary.to_pylist(), len(encoded.dictionary))
-    return Ids(words.values[view(encoded.indices)], words.texts)

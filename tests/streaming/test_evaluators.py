@@ -154,7 +154,7 @@ def test_tables_are_left_out_unless_kept():
     evaluator = Evaluator()
     evaluator.update([[A]], [[A]])
     result = evaluator.compute()
-    assert (result.tp, result.per_frame, result.matches, result.outcomes) == (1, None, None, None)
+    assert (result.tp, result.per_frame, result.matches, result.streamed) == (1, None, None, True)
     evaluator.reset()
     assert evaluator.compute().to_dict() == evaluate(Boxes([]), Boxes([])).to_dict()
     assert MapEvaluator().compute().stats.tolist() == [-1] * 12

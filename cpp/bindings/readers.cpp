@@ -1,0 +1,64 @@
+// Helpers for the file readers: reads many small files at once, and interleaves columns into rows.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/vector.h>
+
+#include <array>
+
+#include "bindings/arrays.hpp"
+#include "io/lines.hpp"
+
+namespace boxeval {
+namespace {
+
+// A `FileError` reaches Python as ValueError(file number, message).
+nb::tuple read_lines(const std::filesystem::path& folder,
+                     const std::vector<std::filesystem::path>& names, std::int64_t first_number,
+                     std::size_t largest) {
+    Lines lines(largest);
+    std::int64_t number = first_number;
+    try {
+        const nb::gil_scoped_release released;
+        for (const std::filesystem::path& name : names) {
+            lines.add_file(folder / name, number);
+            ++number;
+        }
+    } catch (const FileError& error) {
+        PyErr_SetObject(PyExc_ValueError, nb::make_tuple(number, error.what()).ptr());
+        throw nb::python_error();
+    }
+    return nb::make_tuple(to_array(std::move(lines.files)), to_array(std::move(lines.line_numbers)),
+                          to_array(std::move(lines.offsets)), to_array(std::move(lines.bytes)));
+}
+
+template <class T>
+void interleave_as(const nb::list& columns, PyArrayObject* out) {
+    const std::size_t rows = element_count(out) / 4;
+    std::array<const T*, 4> from{};
+    for (std::size_t k = 0; k < 4; ++k) {
+        const auto column = elements<T>(columns[k]);
+        if (column.size() != rows) throw nb::value_error("columns differ in length");
+        from[k] = column.data();
+    }
+    T* to = static_cast<T*>(PyArray_DATA(out));
+    without_gil(rows, [=] {
+        for (std::size_t row = 0; row < rows; ++row)
+            for (std::size_t k = 0; k < 4; ++k) to[(4 * row) + k] = from[k][row];
+    });
+}
+
+void interleave(const nb::list& columns, nb::handle boxes) {
+    PyArrayObject* out = contiguous_array(boxes);
+    if (columns.size() != 4 || !out || !PyArray_ISWRITEABLE(out) ||
+        !(holds<double>(out) || holds<float>(out)))
+        throw nb::type_error("expected four columns and a float array to fill");
+    holds<double>(out) ? interleave_as<double>(columns, out) : interleave_as<float>(columns, out);
+}
+
+}  // namespace
+
+void register_readers(nb::module_ module) {
+    module.def("read_lines", read_lines);
+    module.def("interleave", interleave);
+}
+
+}  // namespace boxeval

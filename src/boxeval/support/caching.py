@@ -1,0 +1,16 @@
+"""A base for frozen values that cache what follows from them."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any, Self
+
+
+class Immutable:
+    """A frozen dataclass that deep copies share, and that is pickled without its cache."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
