@@ -13,7 +13,7 @@ def data():
     """The folder of public data sets, which lies beside the checkout."""
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        outcome = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        outcome = pytest.fail if os.environ.get("BOXEVAL_REQUIRE_DATA") else pytest.skip
         outcome(f"the public data sets are not at {folder}")
     return folder
 

@@ -3,9 +3,29 @@ import pickle
 
 import numpy as np
 import pytest
-from scenes import BACKENDS, RULES, counts, grid_boxes, real_boxes, scene, scene_boxes
+from scenes import (
+    ANNOTATIONS,
+    BACKENDS,
+    PREDICTIONS,
+    RULES,
+    SCORES,
+    counts,
+    grid_boxes,
+    real_boxes,
+    scene,
+    scene_boxes,
+)
 
-from boxeval import Boxes, InputError, evaluate, match, read, verify
+from boxeval import (
+    Boxes,
+    InputError,
+    evaluate,
+    match,
+    mean_average_precision,
+    pr_curve,
+    read,
+    verify,
+)
 
 A, B = [10, 10, 30, 30], [50, 50, 70, 70]
 
@@ -211,3 +231,24 @@ def test_basketball_without_the_shift(data, basketball):
 def test_tud(data, name, expected):
     path = data / "tud" / name
     assert counts(evaluate(read(path.with_name("gt.txt")), read(path))) == expected
+
+
+@pytest.mark.parametrize("backend", ["native", "python"])
+@pytest.mark.parametrize("rule", RULES)
+def test_ap_comes_with_the_same_counts(rule, backend):
+    sides = scene_boxes(2, make=grid_boxes, frames=4)
+    settings = {"rule": rule, "min_iou": 0.3, "min_score": 0.2, "backend": backend}
+    result = evaluate(*sides, ap=True, **settings)
+    plain = mean_average_precision(*sides, protocol="plain", **settings)
+    assert result == evaluate(*sides, **settings)
+    assert result.ap == pytest.approx(plain.map, abs=1e-15)
+    assert result.per_class["ap"].to_pylist() == pytest.approx(plain.per_class["ap"].to_pylist())
+    assert result.best_f1 == pr_curve(*sides, **settings).best_f1
+
+
+def test_ap_is_optional():
+    scored, unscored = Boxes(PREDICTIONS, score=SCORES), Boxes(PREDICTIONS)
+    found = [evaluate(Boxes(ANNOTATIONS), p, ap=None).ap for p in (scored, unscored)]
+    assert (found, evaluate(Boxes(ANNOTATIONS), scored).ap) == ([1.0, None], None)
+    with pytest.raises(InputError, match="got no scores"):
+        evaluate(Boxes(ANNOTATIONS), unscored, ap=True)

@@ -105,6 +105,28 @@ def test_dicts(dtype):
     }
 
 
+def test_dicts_and_tables_know_the_same_names():
+    columns = {"class": ["cat"], "tracker_id": ["x"], "prob": [0.5], "is_group_of": [1]}
+    entry = Boxes.from_frames([{"boxes": [A], "frame_id": 7, "video_id": "v", **columns}])
+    table = Boxes.from_table({"xyxy": [A], "frame_id": [7], "video_id": ["v"], **columns})
+    for boxes in (entry, table):
+        names = "sequence", "frame", "label", "track", "score", "crowd"
+        assert [getattr(boxes, name)[0] for name in names] == ["v", 7, "cat", "x", 0.5, True]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_usual_key_wins_and_words_for_other_things_are_passed_over(order):
+    others = {"class_name": ["cat"], "frame_id": 1, "image": np.ones((2, 2)), "name": "a.jpg"}
+    entry = {"boxes": [A], "labels": [3], "image_id": 9, **others}
+    boxes = Boxes.from_frames([dict(list(entry.items())[::order])])
+    assert (boxes.label.tolist(), boxes.frame.tolist()) == ([3], [9])
+
+
+def test_a_frame_without_tracks_among_string_tracks():
+    boxes = Boxes.from_frames([{"boxes": [A]}, {"boxes": [A, B], "track": ["p", "q"]}])
+    assert boxes.track.tolist() == ["", "p", "q"]
+
+
 def test_detections_and_results_join_by_class_name():
     corners, ones = np.array([A, B], "f4"), np.ones(2, "f4")
     names = np.array(["dog", "cat"])
@@ -165,3 +187,8 @@ def test_the_entry_at_fault_is_named(second, message):
 def test_bad_image_ids(ids):
     with pytest.raises(InputError, match="image_id"):
         Boxes.from_frames([{"boxes": [A], "image_id": key} for key in ids])
+
+
+def test_long_long_is_read_like_int64():
+    frame = {"boxes": np.ones((1, 4)), "labels": np.array([7], np.longlong)}
+    assert Boxes.from_frames([frame]).label.tolist() == [7]

@@ -16,7 +16,7 @@ constexpr T missing = std::is_floating_point_v<T> ? std::numeric_limits<T>::quie
 
 template <class From, class To>
 bool append_as(PyArrayObject* array, std::size_t count, Buffer<To>& column) {
-    if (PyArray_TYPE(array) != numpy_type<From>()) return false;
+    if (!holds<From>(array)) return false;
     const auto* values = static_cast<const From*>(PyArray_DATA(array));
     if constexpr (sizeof(To) == 1) {
         if (std::any_of(values, values + count, [](From flag) { return flag != 0 && flag != 1; }))

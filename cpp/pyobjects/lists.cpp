@@ -66,6 +66,8 @@ nb::object factorize(const nb::list& objects, const nb::dict& vocabulary) {
     NewArray<std::int64_t> codes(size);
     nb::object previous;
     for (std::size_t i = 0; i < size; ++i) {
+        // Hashing an object runs its own code, which may change the list.
+        if (objects.size() != size) throw nb::value_error("the ids changed while they were read");
         nb::object item = objects[i];
         if (i > 0 && (item.is(previous) || is_same_text(item.ptr(), previous.ptr()))) {
             codes.data[i] = codes.data[i - 1];

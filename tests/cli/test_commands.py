@@ -37,6 +37,15 @@ def test_evaluate_as_json(run, sides):
     assert printed == evaluate(*boxes, **settings).to_dict()
 
 
+def test_evaluate_goes_through_the_frames_once(run, monkeypatch):
+    calls, match_frames = [], _core.match_frames
+    monkeypatch.delattr(_core, "find_steps")
+    monkeypatch.setattr(_core, "match_frames", lambda *a: calls.append(a) or match_frames(*a))
+    printed = json.loads(run("evaluate", *CLIP, "--json"))
+    assert len(calls) == 1
+    assert printed == evaluate(*map(read, CLIP), ap=True).to_dict()
+
+
 def test_the_printed_threshold_gives_the_printed_counts(run):
     lines = run("evaluate", *COCO).splitlines()
     score, tp, *_ = lines[lines.index("Best F1") + 2].split()

@@ -77,6 +77,15 @@ def test_version_one_stays_readable():
     assert everything(read(Path(__file__).with_name("version1.parquet"))) == everything(rich())
 
 
+def test_parquet_keeps_the_facts_that_the_checks_go_by(save, tmp_path):
+    read(save("p/a.txt", "1 .5 .5 .2 .4 .9\n").parent).write(tmp_path / "p.parquet")
+    labels = Ids(np.array([1])).listing([1, 2], complete=True)
+    annotations = Boxes([[0.4, 0.3, 0.6, 0.7]], frame="a", label=labels, normalized=True)
+    with pytest.raises(InputError, match="count from 0"):
+        evaluate(annotations, read(tmp_path / "p.parquet"))
+    assert evaluate(annotations, read(tmp_path / "p.parquet", label_offset=0)).tp == 1
+
+
 @pytest.mark.parametrize(
     ("notes", "cause"), [('{"version": 2}', "version 2.*upgrade"), ('{"version": 1}', "damaged")]
 )

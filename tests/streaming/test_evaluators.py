@@ -2,6 +2,7 @@ import multiprocessing
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,6 +84,7 @@ def streamed(make, a, p, seed):
 def test_any_split_gives_the_one_shot_counts(rule, seed):
     a, p = (spelled(side, seed % 2) for side in scene(seed, make=grid_boxes, frames=15))
     settings = {"rule": rule, "min_iou": 0.3, "min_score": 0.2 if seed > 3 else None}
+    settings["ap"] = seed % 3 == 2
     expected = evaluate(Boxes(**a), Boxes(**p), **settings)
     result = streamed(
         lambda: Evaluator(keep_per_frame=True, keep_matches=True, **settings), a, p, seed
@@ -229,6 +231,28 @@ def test_one_frame_with_a_wrong_label_may_be_repeated():
     for _ in range(2):
         evaluator.update([image(1, A, labels=[1])], [image(1, A, labels=[2])])
     assert counts(evaluator.compute()) == (0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_refused"), [((1, 1), False), ((1, 2), True), ((None, None), True)]
+)
+def test_merged_frames_with_wrong_labels_count_as_one_shot(keys, is_refused):
+    first, second = Evaluator(keep_per_frame=True), Evaluator(keep_per_frame=True)
+    for evaluator, key in zip((first, second), keys, strict=True):
+        evaluator.update([image(key, A, labels=[1])], [image(key, A, labels=[2])])
+    with pytest.raises(InputError, match="no label in common") if is_refused else nullcontext():
+        assert counts(first.merge(second).compute()) == (0, 1, 1)
+
+
+def test_counts_of_frames_without_ids_take_no_more_memory_as_they_come():
+    evaluator, sizes = Evaluator(), []
+    for number in range(1, 401):
+        label = ["cat", "dog", "eel"][number % 3]
+        evaluator.update(Boxes([A, B], label=label), Boxes([A], label=label))
+        sizes.append(len(pickle.dumps(evaluator)) if number % 20 == 0 else 0)
+    assert max(sizes[200:]) < 1.5 * max(sizes[:200])
+    result = evaluator.compute()
+    assert (result.per_class["fn"].to_pylist(), result.mean_iou) == ([133, 134, 133], 1)
 
 
 def test_batches_joined_by_id_and_by_name_add_up():

@@ -15,12 +15,10 @@ _BATCH_FILES = 1024
 T = TypeVar("T")
 
 
-def in_batches(
-    source: Source, read: Callable[[range], T], threads: int | None = None
-) -> Iterator[T]:
+def in_batches(source: Source, read: Callable[[range], T]) -> Iterator[T]:
     """Yields what `read` makes of each range of file numbers."""
     files = range(len(source.files))
     batches = [files[first : first + _BATCH_FILES] for first in files[::_BATCH_FILES]]
-    for done, result in enumerate(in_order(read, batches, threads or source.options.threads), 1):
+    for done, result in enumerate(in_order(read, batches, source.options.threads), 1):
         yield result
         source.report(done / len(batches))

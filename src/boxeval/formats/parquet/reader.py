@@ -183,7 +183,7 @@ def _chunks(source: Source, files: list[_File]) -> Iterator[Chunk]:
 
 
 def _packed(source: Source, files: list[_File], layout: Layout) -> Chunk | None:
-    """Decodes row groups in parallel, straight into the final arrays. None if they are irregular."""
+    """Decodes row groups in parallel, into the final arrays. None for irregular columns."""
     schema = files[0].schema()
     regular = [n for n in layout.boxes if n in schema.names and is_number(schema.field(n).type)]
     if len(regular) != 4 or any(file.schema() != schema for file in files[1:]):
