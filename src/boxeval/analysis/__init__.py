@@ -1,1 +1,1 @@
-"""Why, where and how surely a detector fails. Everything here starts from an `Evaluation`."""
+"""Why and where a detector fails, and how certain its figures are."""

@@ -21,11 +21,21 @@ from boxeval.metrics.settings import Settings
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FalseAlarms(Result):
-    """Each false positive is one alarm, so an object that lasts 30 frames makes 30.
+    """What `false_alarms` returns. A false box that lasts 30 frames counts as 30 alarms.
 
     Attributes:
-        frames: All that the rates are over, those without boxes included.
-        per_hour: None without a frame rate.
+        fp: The number of false positives.
+        frames: The number of frames that the rates are based on, including frames without boxes.
+        frames_with_alarms: The number of frames with at least one false positive.
+        per_frame, per_hour: The rates. `per_hour` is None without `fps`.
+        fps: The frame rate that was given, or None.
+        settings: The settings of the evaluation.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([]), Boxes([[0, 0, 9, 9]] * 2, frame=[1, 4]))
+        >>> false_alarms(result).per_sequence.select(["frames", "fp"]).to_pylist()
+        [{'frames': 4, 'fp': 2}]
     """
 
     fp: int
@@ -39,6 +49,7 @@ class FalseAlarms(Result):
 
     @cached_property
     def per_sequence(self) -> Table:
+        """The frames, false positives and rates of each sequence that has boxes."""
         return to_table(self._per_sequence)
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
@@ -55,12 +66,23 @@ class FalseAlarms(Result):
 def false_alarms(
     result: Evaluation, *, fps: float | None = None, frames: int | Mapping[Id, int] | None = None
 ) -> FalseAlarms:
-    """False positives a frame, and an hour given `fps`.
+    """Counts false positives per frame, and per hour if `fps` is given.
 
     Args:
-        fps: Evaluated frames a second.
-        frames: How many were evaluated, in all or by sequence. The default takes every frame number
-            from a sequence's first box to its last, or every image that the annotations list.
+        result: What `evaluate` returned.
+        fps: Evaluated frames per second.
+        frames: The number of evaluated frames, as a total or as a dict by sequence. By default,
+            every frame number from a sequence's first box to its last is counted, or every image
+            that the annotations list.
+
+    Returns:
+        The rates, overall and by sequence.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([]), Boxes([[0, 0, 9, 9]]))
+        >>> false_alarms(result, fps=25, frames=1000).per_hour
+        90.0
     """
     matches, fps = matches_of(result), checked_fps(fps)
     footage, fp = Footage.of(matches.pairing), matches.frame_counts.fp
@@ -79,7 +101,7 @@ def false_alarms(
 
 
 def _count_frames(footage: Footage, frames: int | Mapping[Id, int] | None) -> tuple[Floats, int]:
-    """The length of each sequence that has boxes, and of all."""
+    """Returns the length of each sequence that has boxes, and the total number of frames."""
     lengths, seen = footage.lengths, np.diff(footage.starts)
     if frames is None:
         return lengths, int(lengths.sum())

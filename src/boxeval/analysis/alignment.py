@@ -14,7 +14,7 @@ from boxeval.pairing.pairs import Pairing, pair
 
 
 def align(first: Matches, second: Matches) -> tuple[Pairing, list[CountColumns]]:
-    """Returns a pairing that has the frames of both, and each one's counts in those frames.
+    """Returns a pairing with the frames of both results, and each result's counts per frame.
 
     Each frame of `first` is an annotation of that pairing, and each frame of `second` a prediction.
     """
@@ -30,7 +30,7 @@ def align(first: Matches, second: Matches) -> tuple[Pairing, list[CountColumns]]
 
 
 def _same_boxes(a: Boxes, b: Boxes) -> bool:
-    # Normalised annotations are scaled only when the predictions or a region call for pixels.
+    # Normalised annotations are scaled only when the predictions or a region need pixels.
     rescaled = a._metadata.normalized != b._metadata.normalized
     return rescaled or a._coordinates is b._coordinates or np.array_equal(a.boxes, b.boxes)
 

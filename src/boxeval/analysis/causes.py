@@ -19,14 +19,19 @@ from boxeval.metrics.settings import Settings
 from boxeval.pairing.pairs import Pairing
 
 POOR_IOU = 0.1
-# By the core's codes. 0 is a box that is no error.
+# The keys are the core's codes. Code 0 means that the box is not an error.
 FP_CAUSES = {1: "assignment", 2: "duplicate", 3: "wrong_class", 4: "poor_fit", 5: "background"}
 FN_CAUSES = {1: "assignment", 3: "misclassified", 4: "poor_fit", 5: "unseen"}
 _CODES = 6
 
 
 class CauseCodes(NamedTuple):
-    """By input row. `mistaken_for` is the miss that a prediction gave a wrong class, or -1."""
+    """The code of each box's cause, by input row.
+
+    Attributes:
+        mistaken_for: For each prediction, the missed annotation that it found under a wrong class,
+            or -1.
+    """
 
     of_annotation: Array
     of_prediction: Array
@@ -47,7 +52,19 @@ def usual_causes(result: Evaluation) -> CauseCodes:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorCauses(Result):
-    """Counts by cause. `false_positives` adds up to the evaluation's FP, and `misses` to its FN."""
+    """What `error_causes` returns: counts by cause, with tables that are built on first use.
+
+    Attributes:
+        false_positives, misses: {cause: count}. They add up to the evaluation's `fp` and `fn`.
+        poor_iou: The least IoU that counted as a poor fit.
+        settings: The settings of the evaluation.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 3]]))
+        >>> error_causes(result).per_miss["cause"].to_pylist()
+        ['poor_fit']
+    """
 
     false_positives: dict[str, int]
     misses: dict[str, int]
@@ -58,7 +75,7 @@ class ErrorCauses(Result):
 
     @cached_property
     def per_class(self) -> Table:
-        """A false positive counts under the class that was predicted."""
+        """The counts for each class. A false positive counts under its predicted class."""
         return to_table(self._per_class())
 
     @cached_property
@@ -102,14 +119,28 @@ class ErrorCauses(Result):
 
 
 def error_causes(result: Evaluation, *, poor_iou: float = POOR_IOU) -> ErrorCauses:
-    """Gives each error the first cause that applies.
+    """Finds the cause of each error: the first of the following that applies.
 
     A false positive reaches `min_iou` with a missed annotation of its class ("assignment"), with a
-    matched one ("duplicate"), or with one of another class ("wrong_class"); or it reaches
-    `poor_iou` with any ("poor_fit"); or it is "background".
+    matched one ("duplicate"), or with one of another class ("wrong_class"). Otherwise it reaches
+    `poor_iou` with any annotation ("poor_fit"), or it is "background".
 
-    A miss reaches `min_iou` with a prediction of its class ("assignment") or of another
-    ("misclassified"); or it reaches `poor_iou` with any ("poor_fit"); or it is "unseen".
+    A miss reaches `min_iou` with a prediction of its class ("assignment") or of another class
+    ("misclassified"). Otherwise it reaches `poor_iou` with any prediction ("poor_fit"), or it is
+    "unseen".
+
+    Args:
+        result: What `evaluate` returned.
+        poor_iou: The least IoU that counts as a poor fit.
+
+    Returns:
+        The counts by cause, with tables by class and by box.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 10], [0, 0, 10, 9]]))
+        >>> error_causes(result).false_positives["duplicate"]
+        1
     """
     poor_iou = require_iou("poor_iou", poor_iou)
     codes = usual_causes(result) if poor_iou == POOR_IOU else find_causes(result, poor_iou)

@@ -34,7 +34,7 @@ def compare(
 
             - `rules`, `min_ious`: The matching rules and thresholds to try.
             - `min_scores`: Score thresholds to try.
-            - `margins`: Margins to try in place of the region's own.
+            - `margins`: Margins to try instead of the region's own.
 
     Returns:
         An Arrow table with one row per combination. Each filter appears off and on. Where it is
@@ -60,6 +60,11 @@ class Comparison(Result):
         between: The numbers of the two rows.
         difference: Their `paired_difference`, the second minus the first.
         disagreements: The frames in which they differ.
+
+    Example:
+        >>> found = compare_files("examples/clip/gt", ["examples/clip/pred"])
+        >>> found.table["row"].to_pylist(), found.difference
+        ([1], None)
     """
 
     table: Table
@@ -163,10 +168,21 @@ def _compare(
 
 
 def disagreements(first: Evaluation, second: Evaluation) -> Listing:
-    """The frames in which two results find different annotations or differ in false positives.
+    """Lists the frames in which two results find different annotations or differ in FP count.
 
-    `gained` counts the annotations that only `second` finds, and `lost` those that only `first`
-    does. The frames with the largest change come first.
+    Args:
+        first, second: What `evaluate` returned for the same annotations.
+
+    Returns:
+        One row per frame, with the largest change first. `gained` counts the annotations that only
+        `second` finds, and `lost` those that only `first` finds.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> sides = Boxes([[0, 0, 10, 10]], frame=7), Boxes([[0, 0, 10, 6]], frame=7)
+        >>> (row,) = disagreements(evaluate(*sides), evaluate(*sides, min_iou=0.75)).rows
+        >>> row["frame"], row["gained"], row["lost"]
+        (7, 0, 1)
     """
     one, other = matches_of(first), matches_of(second)
     both, (before, after) = align(one, other)

@@ -1,4 +1,4 @@
-"""Which classes are taken for which."""
+"""Which classes are confused with each other."""
 
 from __future__ import annotations
 
@@ -20,13 +20,21 @@ _MOST_CLASSES_SHOWN = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ConfusionMatrix(Result):
-    """A row for each annotated class and a column for each predicted one; background comes last.
+    """One row per annotated class and one column per predicted class, with background last.
 
-    The diagonal is each class's TP. Its row adds up to its annotations and its column to its
-    predictions. Detection has no true negatives, so the last cell is 0 and there is no accuracy.
+    The diagonal holds each class's TP. A class's row adds up to its annotations, and its column to
+    its predictions. Detection has no true negatives, so the last cell is 0, and no accuracy is
+    defined.
 
     Attributes:
         labels: The names of the rows and columns.
+        settings: The settings of the evaluation.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([[0, 0, 9, 9]], label="cat"), Boxes([], label=[]))
+        >>> confusion_matrix(result).table.to_pylist()
+        [{'annotated': 'cat', 'predicted': 'background', 'count': 1}]
     """
 
     labels: tuple[str, ...]
@@ -37,6 +45,7 @@ class ConfusionMatrix(Result):
 
     @cached_property
     def matrix(self) -> Integers:
+        """All cells, as a square array in the order of `labels`."""
         matrix = np.zeros((len(self.labels),) * 2, np.int64)
         matrix[self._row, self._column] = self._count
         return read_only(matrix)
@@ -76,9 +85,23 @@ class ConfusionMatrix(Result):
 
 
 def confusion_matrix(result: Evaluation) -> ConfusionMatrix:
-    """Keeps the evaluation's matches, then pairs misses with false positives of other classes.
+    """Counts how often each class is predicted as each other class.
 
-    Those pairs reach `min_iou` and are taken by falling IoU. What is left goes to background.
+    The evaluation's matches are kept. Then misses are paired with false positives of other classes
+    that reach `min_iou`, highest IoU first. The remaining errors count as background.
+
+    Args:
+        result: What `evaluate` returned.
+
+    Returns:
+        The matrix, with the names of its rows and columns.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> box = [[0, 0, 9, 9]]
+        >>> found = confusion_matrix(evaluate(Boxes(box, label="cat"), Boxes(box, label="dog")))
+        >>> found.labels, found.matrix.tolist()
+        (('cat', 'dog', 'background'), [[0, 1, 0], [0, 0, 0], [0, 0, 0]])
     """
     matches, mistaken_for = matches_of(result), usual_causes(result).mistaken_for
     pairing, background = matches.pairing, len(matches.pairing.classes.codes)

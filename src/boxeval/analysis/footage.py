@@ -14,12 +14,13 @@ from boxeval.pairing.pairs import Pairing
 
 @dataclass(frozen=True, eq=False)
 class Footage:
-    """The frames of `Pairing.frame_keys`, by sequence. Without sequence ids there is one.
+    """The frames of `Pairing.frame_keys`, by sequence. Without ids, there is one sequence.
 
     Attributes:
         starts: Sequence k has the frames [starts[k], starts[k + 1]).
-        sequence_of: Each frame's k.
-        offset: How many frames of its sequence come before each. Floats, since ids may be huge.
+        sequence_of: The index k of each frame's sequence.
+        offset: For each frame, how many frames of its sequence come before it. These are floats,
+            because ids may be huge.
         numbered: See `is_numbered`.
     """
 
@@ -45,7 +46,7 @@ class Footage:
 
     @property
     def lengths(self) -> Floats:
-        """From each sequence's first frame with a box to its last."""
+        """The number of frames from each sequence's first frame with a box to its last."""
         return self.offset[self.starts[1:] - 1] + 1
 
     def __len__(self) -> int:
@@ -53,16 +54,16 @@ class Footage:
 
 
 def is_numbered(pairing: Pairing) -> bool:
-    """Frame ids are positions in a video, so that a gap in them is frames without boxes.
+    """Whether frame ids are positions in a video, so that a gap means frames without boxes.
 
-    Names, and the ids of a list of images, are not.
+    This is false for names, and for the ids of a list of images.
     """
     ids = pairing.annotations._ids("frame")
     return ids is not None and not ids.is_text and ids.names is None and not ids.complete
 
 
 def is_video(pairing: Pairing) -> bool:
-    """Whether the annotations show that they are video. Without such a sign they may still be."""
+    """Whether the annotations show a sign of being video. Some video shows no such sign."""
     boxes = pairing.annotations
     return boxes._metadata.is_video or "sequence" in boxes._columns or "track" in boxes._columns
 

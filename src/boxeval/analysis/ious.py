@@ -19,7 +19,20 @@ _PERCENTILES = (5, 25, 50, 75, 95)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class IouDistribution(Result):
-    """A histogram of the matched IoUs. Without matches, `mean` and `percentiles` are NaN."""
+    """What `iou_distribution` returns: a histogram of the matched IoUs.
+
+    Attributes:
+        edges: The edges of the bins. There is one more edge than there are bins.
+        counts: The number of true positives in each bin.
+        mean: The mean IoU. NaN without matches.
+        percentiles: {percent: IoU} for 5, 25, 50, 75 and 95. The IoUs are NaN without matches.
+        settings: The settings of the evaluation.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> iou_distribution(evaluate(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 8]]))).median
+        0.8
+    """
 
     edges: Floats
     counts: Integers
@@ -29,6 +42,7 @@ class IouDistribution(Result):
 
     @property
     def median(self) -> float:
+        """The median IoU. NaN without matches."""
         return self.percentiles[50]
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +59,22 @@ class IouDistribution(Result):
 
 
 def iou_distribution(result: Evaluation, *, bins: int = 25) -> IouDistribution:
-    """Counts the true positives in equal bins from `min_iou` to 1."""
+    """Counts the true positives in equal bins from `min_iou` to 1.
+
+    Args:
+        result: What `evaluate` returned.
+        bins: The number of bins.
+
+    Returns:
+        The histogram, with the mean and some percentiles.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 8]]))
+        >>> found = iou_distribution(result, bins=2)
+        >>> found.edges.tolist(), found.counts.tolist()
+        ([0.5, 0.75, 1.0], [0, 1])
+    """
     matches = matches_of(result)
     edges = np.linspace(min(result.min_iou, 0.99), 1, require_count("bins", bins) + 1)
     ious = np.sort(matches.iou[matches.true_positive])

@@ -31,7 +31,7 @@ def matches_of(result: Evaluation) -> Matches:
 
 
 def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation], T]:
-    """Keeps the value for as long as the result lives. It must not refer to the result."""
+    """Caches a value for as long as the result lives. The value must not refer to the result."""
     values: WeakKeyDictionary[Matches, T] = WeakKeyDictionary()
 
     @functools.wraps(function)
@@ -45,7 +45,7 @@ def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation
 
 
 def class_names(pairing: Pairing) -> list[str]:
-    """What to call each of `pairing.classes`."""
+    """Returns the name to show for each of `pairing.classes`."""
     pairs = zip(pairing.classes.detail("names"), pairing.classes.tolist(), strict=True)
     return [name or ("object" if label is None else str(label)) for name, label in pairs]
 
@@ -55,8 +55,15 @@ class Listing(Result):
     """Rows found by an analysis, as an Arrow `table` or as `rows` of plain dicts.
 
     Attributes:
-        settings: Those of the evaluation.
-        options: Those of the analysis.
+        title: The heading under which the rows are displayed.
+        settings: The settings of the evaluation.
+        options: The options of the analysis.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate, worst_frames
+        >>> found = worst_frames(evaluate(Boxes([[0, 0, 9, 9]], frame=7), Boxes([], frame=[])))
+        >>> found.title, found.rows
+        ('Worst frames', [{'frame': 7, 'errors': 1, 'tp': 0, 'fp': 0, 'fn': 1}])
     """
 
     title: str
@@ -87,6 +94,18 @@ class Listing(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Shown(Result):
+    """What `show` returns. It displays the first 20 rows as text, or 100 in a notebook.
+
+    Attributes:
+        table: The whole Arrow table.
+        title: The heading.
+
+    Example:
+        >>> import pyarrow as pa
+        >>> show(pa.table({"tp": [3, 5]})).to_dict()
+        {'rows': [{'tp': 3}, {'tp': 5}]}
+    """
+
     table: Table
     title: str
 
@@ -108,5 +127,21 @@ class Shown(Result):
 
 
 def show(table: Table, title: str = "Table") -> Shown:
-    """Makes an Arrow table, such as `compare`'s, display in rows and columns."""
+    """Displays an Arrow table in rows and columns.
+
+    Args:
+        table: Any Arrow table, such as the one that `compare` returns.
+        title: The heading.
+
+    Returns:
+        An object to print, or to display in a notebook.
+
+    Example:
+        >>> import pyarrow as pa
+        >>> show(pa.table({"tp": [3, 5], "fp": [1, 0]}), "Counts")
+        Counts: 2 rows
+        tp  fp
+         3   1
+         5   0
+    """
     return Shown(table, title)

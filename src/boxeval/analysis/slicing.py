@@ -21,13 +21,25 @@ Tags: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any]
 def slices(
     result: Evaluation, *, by_sequence: Tags | None = None, by_frame: Tags | None = None
 ) -> Listing:
-    """A row of counts for each tag, in order of appearance. What has no tag goes under None.
+    """Counts separately for each tag of the sequences or of the frames.
 
     Args:
-        by_sequence: A dict from sequence to tag, a function that does the same, or a tag for each
-            row of `result.per_sequence`.
-        by_frame: The same for frames, which are `(sequence, frame)` where there are sequences.
-            A dict may also name an image by its file.
+        result: What `evaluate` returned.
+        by_sequence: A dict from sequence to tag, a function that does the same, or one tag per row
+            of `result.per_sequence`. Give either this or `by_frame`.
+        by_frame: The same for frames. If there are sequences, a frame is `(sequence, frame)`.
+            A dict may also have the images' file names as keys.
+
+    Returns:
+        One row of counts and ratios per tag, in order of appearance. Frames without a tag are
+        counted under None.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> annotations = Boxes([[0, 0, 9, 9]] * 2, frame=[1, 2])
+        >>> found = slices(evaluate(annotations, annotations[0]), by_frame={1: "day", 2: "night"})
+        >>> [(row["tag"], row["recall"]) for row in found.rows]
+        [('day', 1.0), ('night', 0.0)]
     """
     matches = matches_of(result)
     if by_sequence is not None and by_frame is None:
@@ -46,12 +58,12 @@ def slices(
 
 
 def slices_by_file(result: Evaluation, path: str | PathLike[str]) -> dict[str, Listing]:
-    """The slices by each tag in a CSV file with a `sequence` column, a `frame` column or both."""
+    """Returns the slices for each tag column of a CSV file with `sequence`, `frame` or both."""
     import pyarrow as pa
     from pyarrow import csv
 
     try:
-        # Everything is read as text, so that "007" stays apart from "7".
+        # Everything is read as text, so that "007" stays different from "7".
         as_text = dict.fromkeys(csv.open_csv(path).schema.names, pa.string())
         table = csv.read_csv(path, convert_options=csv.ConvertOptions(column_types=as_text))
         columns = {k.strip(): [cell.strip() for cell in v] for k, v in table.to_pydict().items()}
@@ -72,7 +84,7 @@ def slices_by_file(result: Evaluation, path: str | PathLike[str]) -> dict[str, L
 
 
 def _number_tags(name: str, tags: Tags, columns: Columns) -> tuple[list[Any], np.ndarray]:
-    """The distinct tags, and the number of each row's."""
+    """Returns the unique tags, and for each row the index of its tag."""
     parts = [cells.tolist() for column, cells in columns.items() if column != "name"]
     keys = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
     if callable(tags):
@@ -88,7 +100,7 @@ def _number_tags(name: str, tags: Tags, columns: Columns) -> tuple[list[Any], np
             )
 
     try:
-        # NaN, which is how pandas says "no tag", differs from itself.
+        # pandas marks a missing tag with NaN, which is not equal to itself.
         ids = Ids.of([tag if tag == tag else None for tag in found])
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: expected tags such as strings or numbers ({error})") from None
@@ -101,7 +113,7 @@ def _number_tags(name: str, tags: Tags, columns: Columns) -> tuple[list[Any], np
 def _look_up(
     name: str, tags: dict[Any, Any], keys: list[Any], names: list[str | None] | None
 ) -> list[Any]:
-    # Tags that came from JSON or CSV have text for keys, also where the ids are numbers.
+    # Tags that came from JSON or CSV have strings as keys, even if the ids are numbers.
     as_text = (tuple(map(str, key)) if isinstance(key, tuple) else str(key) for key in keys)
     for spelling in (lambda: keys, lambda: list(as_text), lambda: names or []):
         if not tags.keys().isdisjoint(spelt := spelling()):

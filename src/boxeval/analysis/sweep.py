@@ -15,12 +15,12 @@ from boxeval.metrics.detection import Evaluation
 from boxeval.pairing.pairs import flagged
 from boxeval.pairing.preparation import filter_predictions
 
-# More levels than this move a resampled AP by far less than resampling itself does.
+# Using more score levels would change a resampled AP by far less than resampling itself does.
 _MOST_LEVELS = 256
 
 
 class Sweep(NamedTuple):
-    """The curves of the predictions inside the region. `kept` stops at `min_score`."""
+    """The curves of the predictions inside the region. Only `kept` stops at `min_score`."""
 
     kept: ExactCurves
     every: ExactCurves

@@ -35,14 +35,24 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Intervals(Result):
-    """Figures, or differences of figures, each with its interval.
+    """Figures, or differences of figures, each with an `estimate` and its `low` and `high` ends.
 
     Attributes:
+        precision, recall, f1: The ratios over all classes.
         ap: The mean over classes of all-points AP under the result's settings. None without
             scores or annotations.
+        level, resamples, seed: As given to `intervals`.
         unit, units: What was resampled, and how many of them there are.
         block: About how many frames a block has, if blocks were resampled.
-        second_settings: For a difference, those of the second result.
+        settings: The settings of the evaluation, or for a difference those of the first one.
+        second_settings: For a difference, the settings of the second evaluation.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> boxes = Boxes([[0, 0, 9, 9]] * 20, frame=range(20))
+        >>> found = intervals(evaluate(boxes, boxes))
+        >>> found.method, [row["figure"] for row in found.rows]
+        ('95% intervals from resampling 20 frames', ['precision', 'recall', 'f1'])
     """
 
     precision: Interval
@@ -90,12 +100,26 @@ def intervals(
     resamples: int = 1000,
     seed: int = 0,
 ) -> Intervals:
-    """Precision, recall, F1 and AP, with the range that more footage of this kind would allow.
+    """Estimates how far precision, recall, F1 and AP could differ on more footage of this kind.
 
     Args:
-        unit: What is drawn whole. "auto" takes sequences if there are ten or more, else long
-            blocks of a video's frames, or single frames of what shows no sign of being video.
-        block: Frames in a block, in place of the default of a sixth to a fiftieth of them all.
+        result: What `evaluate` returned.
+        level: The confidence level.
+        unit: What is resampled as a whole: a "sequence", a "block" of frames or a "frame". "auto"
+            takes sequences if there are ten or more. Otherwise it takes long blocks, or single
+            frames if the data shows no sign of being video.
+        block: Frames per block. The default is between a sixth and a fiftieth of all frames.
+        resamples: The number of bootstrap resamples, from 100 to 50,000.
+        seed: Seeds the resampling.
+
+    Returns:
+        Each figure with its interval.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> boxes = Boxes([[0, 0, 9, 9]] * 20, frame=range(20))
+        >>> intervals(evaluate(boxes, boxes)).recall
+        1.0000 [0.8389, 1.0000]
     """
     matches = matches_of(result)
     counts = matches.frame_counts
@@ -117,9 +141,24 @@ def paired_difference(
     resamples: int = 1000,
     seed: int = 0,
 ) -> Intervals:
-    """`second` minus `first`, on the same annotations. Keywords are as for `intervals`.
+    """Estimates `second` minus `first`, with intervals.
 
-    Both meet the same resamples, so footage that is hard for both does not widen the interval.
+    Both results use the same resamples, so footage that is hard for both does not widen the
+    interval.
+
+    Args:
+        first, second: What `evaluate` returned for the same annotations.
+        level, unit, block, resamples, seed: As for `intervals`.
+
+    Returns:
+        The difference in each figure, with its interval.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> boxes = Boxes([[0, 0, 9, 9]] * 20, frame=range(20))
+        >>> found = paired_difference(evaluate(boxes, boxes[::2]), evaluate(boxes, boxes)).recall
+        >>> found.estimate, found.low > 0
+        (0.5, True)
     """
     both, counts = align(matches_of(first), matches_of(second))
     bootstrap = _Bootstrap(both, counts, first, level, unit, block, resamples, seed)
@@ -157,14 +196,17 @@ class _Bootstrap:
         drawn = rng.integers(groups, size=(groups, resamples)) * resamples + np.arange(resamples)
         # Groups × resamples: how often each group was drawn.
         self.draws = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        # Kish's effective number: one long sequence among short ones is little more than one.
+        # Kish's effective sample size. One long sequence among short ones counts as about one unit.
         sizes = np.bincount(self.units.group_of, sum(map(sum, counts)), groups)
         self.effective = float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
 
     def figures(
         self, result: Evaluation, counts: CountColumns, frames: Indices | slice
     ) -> dict[str, tuple[float, Floats]]:
-        """Each figure and its resampled values. `frames` finds its frames among the units'."""
+        """Returns each figure and its resampled values.
+
+        `frames` holds the index of each of the result's frames in `units.group_of`.
+        """
         by_group = counts.summed(self.units.group_of, len(self.draws))
         tp, fp, fn = np.array(by_group, np.float64) @ self.draws
         with np.errstate(invalid="ignore"):
@@ -179,13 +221,14 @@ class _Bootstrap:
         return figures
 
     def interval(self, estimate: float, resampled: Floats, lowest: float) -> Interval:
-        """The resamples' spread about their median, laid around the estimate."""
+        """Measures the resamples' spread around their median, and applies it to the estimate."""
         from scipy.special import stdtrit
 
         resampled = resampled[~np.isnan(resampled)]
         if self.effective <= 1 or not len(resampled):
             return Interval(estimate, lowest, 1.0)
-        # With few units, percentiles fall short as the normal does of Student's t.
+        # With few units the percentiles are too close together, so they are widened by the ratio
+        # of Student's t to the normal distribution.
         upper, units = (1 + self.level) / 2, max(self.effective, 2)
         widening = np.sqrt(units / (units - 1)) * stdtrit(units - 1, upper)
         widening /= NormalDist().inv_cdf(upper)
@@ -202,9 +245,9 @@ class _Bootstrap:
 def _no_narrower_than_binomial(
     name: str, interval: Interval, result: Evaluation, level: float
 ) -> Interval:
-    """Resampling cannot produce errors that never happened, so few errors make it too sure.
+    """Widens the interval to at least Wilson's, which treats every box as independent.
 
-    Wilson's interval, which takes every box as independent, is a floor on the uncertainty.
+    Resampling cannot produce errors that never happened, so with few errors it is too confident.
     """
     tp, fp, fn = result.tp, result.fp, result.fn
     trials = {"precision": tp + fp, "f1": tp + fp + fn}.get(name, tp + fn)

@@ -16,17 +16,19 @@ from boxeval.pairing.pairs import Pairing
 Unit: TypeAlias = Literal["auto", "sequence", "block", "frame"]
 
 ENOUGH_SEQUENCES = 10
-# A block must be longer than errors last. So there are few, and more only if each stays long.
+# A block must be longer than a run of errors. So there are few blocks, and their number grows only
+# while each block stays long.
 FEWEST_BLOCKS, MOST_BLOCKS, LONG_BLOCK = 6, 50, 2_000
-# Independent units put at random into this many groups leave the variance of a total as it is.
+# More units than this are put into random groups. As the units are independent, that does not
+# change the variance of a total.
 MOST_GROUPS = 1_000
-# In standard errors of the correlation between neighbouring frames.
+# Neighbouring frames count as correlated if the correlation is above this many standard errors.
 _SURELY_CORRELATED = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Each frame's group. A group is one unit, unless there are more than `MOST_GROUPS` of them."""
+    """Each frame's group. A group is one unit, unless there are more than `MOST_GROUPS` units."""
 
     kind: Unit
     count: int
@@ -77,7 +79,7 @@ def choose_units(
 
 
 def _neighbours_are_alike(counts: CountColumns) -> bool:
-    """Shows that a set of images was cut from video."""
+    """Whether neighbouring frames have correlated counts, a sign that images came from video."""
     for column in counts:
         centred = column - column.mean() if len(column) else column
         together, spread = centred[1:] @ centred[:-1], centred @ centred

@@ -30,13 +30,24 @@ from boxeval.reference.rules import is_ignored
 from boxeval.reference.ties import TOLERANCE, could_be_accepted, has_tie
 
 TIE = "tie"
-# The group in which the backends differ, or None for the totals; and what differs, or TIE.
+# The group in which the backends differ (None for the totals), and what differs (or TIE).
 Finding = tuple[Key | None, str]
 
 
 @dataclass(frozen=True)
 class Mismatch(Result):
-    """A disagreement, with the corners of the boxes concerned and the predictions' scores."""
+    """A disagreement between the core and the reference.
+
+    Attributes:
+        problem: A sentence that says what differs.
+        sequence, frame, label: Where it differs. All are None if the totals differ.
+        annotations, predictions: The corners of the boxes in that frame and class.
+        scores: The scores of those predictions.
+
+    Example:
+        >>> Mismatch("the matches differ", frame=7).to_dict()["frame"]
+        7
+    """
 
     problem: str
     sequence: Id | None = None
@@ -49,7 +60,22 @@ class Mismatch(Result):
 
 @dataclass(frozen=True, repr=False)
 class Verification(Result):
-    """`ties` counts the frames in which the two chose different assignments of the same total."""
+    """What `verify` returns.
+
+    Attributes:
+        frames_checked: The number of frames that were compared.
+        ties: The number of frames in which the backends chose different assignments with the same
+            total IoU. These are not mismatches.
+        mismatches: Every other difference.
+        settings: The settings used. Their `backend` is the reference.
+        protocol: The protocol that was checked, or None.
+
+    Example:
+        >>> from boxeval import Boxes
+        >>> found = verify(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 8]]))
+        >>> found.frames_checked, found.ties, found.mismatches
+        (1, 0, ())
+    """
 
     frames_checked: int
     ties: int
@@ -59,6 +85,7 @@ class Verification(Result):
 
     @property
     def ok(self) -> bool:
+        """Whether there are no mismatches."""
         return not self.mismatches
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
@@ -81,12 +108,23 @@ def verify(
     protocol: str | Protocol | None = None,
     **settings: Any,
 ) -> Verification:
-    """Runs frames through the core and through "scipy" or "python", and compares.
+    """Runs frames through the core and through a reference backend, and compares the results.
 
     Args:
-        sample: How many frames to draw; None takes all.
-        protocol: Checks that protocol's verdicts and mAP, instead of `evaluate`'s matches.
-        **settings: Those of `evaluate`, or with a protocol those of `mean_average_precision`.
+        annotations, predictions: As for `evaluate`.
+        backend: The reference, "scipy" or "python".
+        sample: How many frames to pick at random. None takes all.
+        seed: Seeds the sample.
+        protocol: Checks this protocol's match flags and mAP, instead of the matches of `evaluate`.
+        **settings: The keywords of `evaluate`, or with a protocol of `mean_average_precision`.
+
+    Returns:
+        The number of frames checked, with any ties and mismatches.
+
+    Example:
+        >>> from boxeval import Boxes
+        >>> verify(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 8]]), backend="python").ok
+        True
     """
     require_choice("backend", backend, ("scipy", "python"))
     sample = None if sample is None else require_count("sample", sample)

@@ -19,11 +19,22 @@ _MOST_WINDOWS = 10_000_000
 
 
 def worst_frames(result: Evaluation, count: int = 10, *, apart: int = 1) -> Listing:
-    """The frames with the most errors (FP + FN), the earliest of equals first.
+    """Lists the frames with the most errors (FP + FN).
 
     Args:
+        result: What `evaluate` returned.
+        count: The most frames to list. Frames without errors are never listed.
         apart: The least distance between two listed frames of a sequence. Neighbouring frames
-            are nearly copies, so a second's worth or more gives a more varied list.
+            are nearly copies, so one second of frames or more makes the list more varied.
+
+    Returns:
+        One row per frame, worst first. Frames with equally many errors are in frame order.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([]), Boxes([[0, 0, 9, 9]] * 3, frame=[1, 2, 2]))
+        >>> worst_frames(result, 1).rows
+        [{'frame': 2, 'errors': 2, 'tp': 0, 'fp': 2, 'fn': 0}]
     """
     matches = matches_of(result)
     count, apart = require_count("count", count), require_count("apart", apart)
@@ -49,12 +60,22 @@ def worst_frames(result: Evaluation, count: int = 10, *, apart: int = 1) -> List
 
 
 def timeline(result: Evaluation, *, window: int | None = None) -> Listing:
-    """Counts and ratios over consecutive windows of each sequence, empty ones included.
-
-    Precision is NaN in a window without predictions, and recall in one without annotations.
+    """Computes counts and ratios over consecutive windows of each sequence.
 
     Args:
-        window: Frames in each. The default cuts the whole footage into about 100.
+        result: What `evaluate` returned.
+        window: Frames per window. By default, the whole footage is cut into about 100 windows.
+
+    Returns:
+        One row per window, including empty windows. Precision is NaN in a window without
+        predictions, and recall is NaN in a window without annotations.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> annotations = Boxes([[0, 0, 9, 9]] * 4, frame=[1, 2, 3, 4])
+        >>> found = timeline(evaluate(annotations, annotations[:3]), window=2)
+        >>> [(row["first_frame"], row["recall"]) for row in found.rows]
+        [(1, 1.0), (3, 0.5)]
     """
     matches = matches_of(result)
     pairing, footage = matches.pairing, Footage.of(matches.pairing)
@@ -91,12 +112,23 @@ def timeline(result: Evaluation, *, window: int | None = None) -> Listing:
 
 
 def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
-    """For each annotated track that was ever missed, its longest run of misses; longest first.
+    """Finds the longest run of consecutive misses of each annotated track.
 
-    A run ends where the track is found, is flagged, or is not annotated.
+    A run ends where the track is found, is flagged `ignore` or `crowd`, or is not annotated.
 
     Args:
-        fps: Frame numbers a second, which adds a column of `seconds`.
+        result: What `evaluate` returned, for annotations that have track ids.
+        fps: Frame numbers per second. This adds a column of `seconds`.
+
+    Returns:
+        One row per track that was ever missed, with the longest run first.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> annotations = Boxes([[0, 0, 9, 9]] * 4, frame=[1, 2, 3, 4], track=7)
+        >>> (row,) = miss_runs(evaluate(annotations, annotations[0])).rows
+        >>> row["track"], row["longest_run"], row["first_frame"]
+        (7, 3, 2)
     """
     matches, fps = matches_of(result), checked_fps(fps)
     pairing, boxes = matches.pairing, matches.pairing.annotations
@@ -141,6 +173,6 @@ def has_tracks(result: Evaluation) -> bool:
 
 
 def _on_a_track(ids: Ids) -> Flags:
-    """A box that belongs to no track has -1, as in MOT text, or "" among strings."""
+    """A box without a track has the id -1, as in MOT text, or "" if the ids are strings."""
     tracked: Flags = ids.codes != Vocabulary.of(ids.categories or ()).get("", -1)
     return tracked

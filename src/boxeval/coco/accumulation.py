@@ -32,9 +32,10 @@ class Accumulation(Immutable):
         return [self.found.flags()] if isinstance(self.found, Matching) else self.found
 
     def tables(self, caps: list[int], *, with_scores: bool = False) -> list[Floats]:
-        """Recall under all caps; then precision, and scores if asked, under the caps indexed.
+        """Returns recall under all caps, then precision and optionally scores under some caps.
 
-        The axes are those of `eval`, but the classes without annotations are left out.
+        `caps` holds the indices of those caps. The axes are those of `eval`, but the classes
+        without annotations are left out.
         """
         scope, rising, tables = self.scope, np.sort(self.recalls), []
         sampled = [scope.caps[index] for index in caps if index < len(scope.caps)]
@@ -76,7 +77,7 @@ class Accumulation(Immutable):
 
 
 def summary(tables: Callable[[list[int]], list[Floats]], p: Any) -> Iterator[tuple[float, str]]:
-    """COCO's twelve figures, each with its line in the layout that log parsers expect."""
+    """Yields COCO's twelve figures, each with its line in the layout that log parsers expect."""
     stats, caps = twelve_stats(COCO, list(p.maxDets)), p.maxDets
     needed = {stat.cap for stat in stats if not stat.is_recall}
     recall, precision = tables([index for index, cap in enumerate(caps) if cap in needed])

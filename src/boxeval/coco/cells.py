@@ -1,4 +1,4 @@
-"""Evaluation one image and category at a time, for callers that drive or override the steps."""
+"""Evaluation of one image and category at a time, for callers that call or override the steps."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _SCORE = itemgetter("score")
 
 
 def prepared(coco: Any, role: Role, grid: Grid, iou_type: str) -> Cells:
-    """The records by cell. They are copies wherever pycocotools would write into them."""
+    """Groups the records by cell. A record that pycocotools would change is copied."""
     cells: Cells = defaultdict(list)
     for record in records_of(coco, role, grid, by_category=grid.by_category):
         if iou_type == "segm":
@@ -64,7 +64,7 @@ def matched(
     annotations: list[Record],
     predictions: list[Record],
 ) -> Record:
-    """The entry of `evalImgs` that follows from the given IoUs."""
+    """Returns the entry of `evalImgs` for one cell, using the given IoUs."""
     given, matrix = ious[cell[:2]], None
     if len(given) and annotations and predictions:
         matrix = np.asarray(given, np.float64)

@@ -1,4 +1,4 @@
-"""Finds what would make the figures meaningless, or other than the caller expects."""
+"""Finds input that would make the figures meaningless or surprising."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from boxeval.pairing.checks import SideStatistics, likely_offset
 def find_problems(
     matching: Matching, coco_gt: Any, coco_dt: Any, listed: Collection[Any], *, check_units: bool
 ) -> Iterator[tuple[str, str]]:
-    """Raises for faults, and yields the kind and text of each warning.
+    """Raises for errors, and yields the kind and text of each warning.
 
     Args:
         listed: The annotations' category ids.
@@ -70,7 +70,7 @@ def find_problems(
                 f"{statistics[name].extent:g}) and those of {other} are in pixels; scale them. "
                 "If they are right as they are, set COCOeval.check_units = False."
             )
-            # A few images or one class are too little to be sure of.
+            # A few images or one class are not enough evidence, so a subset only gets a warning.
             has_all_images = set(grid.images.tolist()).issuperset(image_ids(coco_gt))
             if has_all_images and set(grid.categories.tolist()).issuperset(listed):
                 raise InputError(text)

@@ -24,10 +24,17 @@ from boxeval.errors import InputError, as_list
 
 
 class COCO(QuicklyCopied):
-    """Stands in for `pycocotools.coco.COCO`.
+    """Replaces `pycocotools.coco.COCO`.
 
-    What it loads stays in columns until `dataset` or an index is touched. All are built then, and
-    from then on they alone are read, so edits count as they do in pycocotools.
+    Loaded data stays in columns until `dataset` or an index is first used. Then all of them are
+    built, and only they are read from then on. So edits take effect as they do in pycocotools.
+
+    Args:
+        annotation_file: A COCO JSON file. Without one, assign `dataset` and call `createIndex`.
+
+    Example:
+        >>> len(COCO("examples/coco/annotations.json").imgs)
+        40
     """
 
     dataset: BuiltOnTouch[Record] = BuiltOnTouch("_build")
@@ -66,21 +73,47 @@ class COCO(QuicklyCopied):
         self._source = None
 
     def createIndex(self) -> None:
-        """Builds the indexes afresh from `dataset`."""
+        """Rebuilds the indexes from `dataset`.
+
+        Example:
+            >>> coco = COCO()
+            >>> coco.dataset = {"images": [{"id": 7}]}
+            >>> coco.createIndex()
+            >>> coco.imgs
+            {7: {'id': 7}}
+        """
         if untouched(self) is None:
             for name, index in _indexes(self.dataset).items():
                 setattr(self, name, index)
             self._source = None
 
     def info(self) -> None:
-        """Prints the file's `info`."""
+        """Prints the file's `info`.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").info()
+            description: Synthetic boxes
+        """
         for key, value in self.dataset.get("info", {}).items():
             print(f"{key}: {value}")
 
     def getAnnIds(
         self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
     ) -> list[Any]:
-        """The ids of the annotations that pass every filter given. `areaRng` excludes its ends."""
+        """Finds the annotations that pass every given filter.
+
+        Args:
+            imgIds, catIds: One id or several.
+            areaRng: [smallest, largest] area. Both ends are excluded.
+            iscrowd: True for only crowds, False for no crowds.
+
+        Returns:
+            The ids of the annotations.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").getAnnIds(imgIds=1, catIds=1)
+            [1, 2]
+        """
         images, categories = as_list(imgIds), as_list(catIds)
         records: Iterable[Record] = (
             [record for image in images for record in self.imgToAnns.get(image, ())]
@@ -96,8 +129,21 @@ class COCO(QuicklyCopied):
         return [record["id"] for record in records]
 
     def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
-        """The ids of the categories that pass every filter given."""
-        # A single name stays a string, in which pycocotools looks for each name as a part.
+        """Finds the categories that pass every given filter.
+
+        Args:
+            catNms, supNms: Lists of names, and of supercategory names. As in pycocotools, a plain
+                string selects every name that it contains.
+            catIds: One id or several.
+
+        Returns:
+            The ids of the categories.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").getCatIds(catNms=["dog"])
+            [3]
+        """
+        # A single name stays a string, because pycocotools then tests each name as a substring.
         filters = [
             (key, wanted if isinstance(wanted, str) and key != "id" else as_list(wanted))
             for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds))
@@ -111,7 +157,19 @@ class COCO(QuicklyCopied):
         return [category["id"] for category in categories]
 
     def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
-        """The ids of the images, among any given, that show all the given categories."""
+        """Finds the images that have annotations of all the given categories.
+
+        Args:
+            imgIds: The images to choose from. The default is all.
+            catIds: One id or several.
+
+        Returns:
+            The ids of the images.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").getImgIds()[:3]
+            [1, 2, 3]
+        """
         images, categories = as_list(imgIds), as_list(catIds)
         if not images and not categories:
             source = untouched(self)
@@ -121,16 +179,64 @@ class COCO(QuicklyCopied):
         return list(set.intersection(*map(set, groups)) if groups[1:] else set(groups[0]))
 
     def loadAnns(self, ids: Any = ()) -> list[Record]:
+        """Looks up annotations.
+
+        Args:
+            ids: One annotation id or several.
+
+        Returns:
+            Their dicts, which are not copies.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").loadAnns(1)[0]["bbox"]
+            [261.3, 210.9, 36.7, 39.8]
+        """
         return [self.anns[key] for key in as_list(ids)]
 
     def loadCats(self, ids: Any = ()) -> list[Record]:
+        """Looks up categories.
+
+        Args:
+            ids: One category id or several.
+
+        Returns:
+            Their dicts, which are not copies.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").loadCats(3)[0]["name"]
+            'dog'
+        """
         return [self.cats[key] for key in as_list(ids)]
 
     def loadImgs(self, ids: Any = ()) -> list[Record]:
+        """Looks up images.
+
+        Args:
+            ids: One image id or several.
+
+        Returns:
+            Their dicts, which are not copies.
+
+        Example:
+            >>> COCO("examples/coco/annotations.json").loadImgs(1)[0]["file_name"]
+            '001.jpg'
+        """
         return [self.imgs[key] for key in as_list(ids)]
 
     def loadRes(self, resFile: str | os.PathLike[str] | list[Record] | Array) -> COCO:
-        """Loads results from a JSON file, a list of dicts or an N×7 array, as they are now."""
+        """Loads a copy of a detector's results. Later changes to the input have no effect.
+
+        Args:
+            resFile: A JSON file, a list of dicts, or an array as `loadNumpyAnnotations` takes it.
+
+        Returns:
+            A new `COCO` with these images and categories, and the results as its annotations.
+
+        Example:
+            >>> results = [{"image_id": 1, "category_id": 3, "bbox": [0, 0, 4, 3], "score": 0.9}]
+            >>> COCO("examples/coco/annotations.json").loadRes(results).anns[1]["area"]
+            12
+        """
         loaded, results = load_results(self, resFile), COCO()
         if isinstance(loaded, Source):
             results._source = loaded
@@ -140,19 +246,85 @@ class COCO(QuicklyCopied):
         return results
 
     def loadNumpyAnnotations(self, data: Array) -> list[Record]:
-        """Dicts from rows of image id, x, y, width, height, score and category id."""
+        """Converts an array of results to dicts.
+
+        Args:
+            data: N × 7 numbers: image id, x, y, width, height, score and category id.
+
+        Returns:
+            One dict per row.
+
+        Example:
+            >>> import numpy as np
+            >>> (record,) = COCO().loadNumpyAnnotations(np.array([[1, 0, 0, 4, 3, 0.9, 3]]))
+            >>> record["image_id"], record["category_id"]
+            (1, 3)
+        """
         return records_of_array(checked_array(data))
 
     def showAnns(self, anns: list[Record], draw_bbox: bool = False) -> Any:
+        """Draws masks and keypoints with pyplot, or prints captions. Needs pycocotools.
+
+        Args:
+            anns: Annotations that have `segmentation`, `keypoints` or `caption`.
+            draw_bbox: Also draws their boxes.
+
+        Returns:
+            None, or 0 if `anns` is empty.
+
+        Example:
+            >>> COCO().showAnns([{"caption": "A dog on a bicycle"}])
+            A dog on a bicycle
+        """
         return real("COCO", "showAnns").showAnns(self, anns, draw_bbox)
 
     def download(self, tarDir: str | None = None, imgIds: Any = ()) -> Any:
+        """Downloads the images that a folder lacks, from their `coco_url`. Needs pycocotools.
+
+        Args:
+            tarDir: The folder. It is created if needed.
+            imgIds: The images to download. The default is all.
+
+        Returns:
+            None, or -1 if `tarDir` is not given.
+
+        Example:
+            >>> COCO().download("images")  # This data set has no images.
+            >>> os.listdir("images")
+            []
+        """
         return real("COCO", "download").download(self, tarDir, imgIds)
 
     def annToRLE(self, ann: Record) -> Any:
+        """Converts an annotation's segmentation to run-length encoding. Needs pycocotools.
+
+        Args:
+            ann: An annotation with `image_id` and `segmentation`.
+
+        Returns:
+            A dict with the image's `size` and the encoded `counts`.
+
+        Example:
+            >>> square = {"image_id": 1, "segmentation": [[0, 0, 4, 0, 4, 4, 0, 4]]}
+            >>> COCO("examples/coco/annotations.json").annToRLE(square)["size"]
+            [480, 640]
+        """
         return real("COCO", "annToRLE").annToRLE(self, ann)
 
     def annToMask(self, ann: Record) -> Any:
+        """Converts an annotation's segmentation to a mask. Needs pycocotools.
+
+        Args:
+            ann: An annotation with `image_id` and `segmentation`.
+
+        Returns:
+            An array of height × width, with 1 inside the object and 0 outside.
+
+        Example:
+            >>> square = {"image_id": 1, "segmentation": [[0, 0, 4, 0, 4, 4, 0, 4]]}
+            >>> int(COCO("examples/coco/annotations.json").annToMask(square).sum())
+            16
+        """
         return real("COCO", "annToMask").annToMask(self, ann)
 
 

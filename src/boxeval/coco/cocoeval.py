@@ -25,14 +25,25 @@ from boxeval.errors import InputError, require_choice, warn
 
 
 class COCOeval:
-    """Stands in for `pycocotools.cocoeval.COCOeval`.
+    """Replaces `pycocotools.cocoeval.COCOeval`.
 
-    `evaluate` matches all images in one call, unless `_prepare`, `computeIoU` or `evaluateImg` is
-    overridden, in which case it calls them. `evalImgs`, `ious` and `eval` are built when touched,
-    and from then on they are what the later steps read.
+    `evaluate` matches all images in one call. If `_prepare`, `computeIoU` or `evaluateImg` is
+    overridden, it calls these methods instead. `evalImgs`, `ious` and `eval` are built on first
+    use, and from then on the later steps read them.
+
+    Args:
+        cocoGt: The annotations, as a `COCO`.
+        cocoDt: The predictions, as `loadRes` returns them.
+        iouType: "bbox", "segm" or "keypoints". The last two need pycocotools.
 
     Attributes:
-        check_units: Whether to object to normalised boxes against boxes in pixels.
+        params: The `Params` to evaluate with.
+        check_units: Whether to check for normalised boxes on one side and pixels on the other.
+
+    Example:
+        >>> from boxeval.coco import COCO
+        >>> COCOeval(COCO("examples/coco/annotations.json"), iouType="bbox").params.catIds
+        [1, 2, 3]
     """
 
     evalImgs: BuiltOnTouch[Any] = BuiltOnTouch("_build_entries")
@@ -59,7 +70,16 @@ class COCOeval:
             self.params.catIds = in_order("categories", cocoGt.getCatIds())
 
     def evaluate(self) -> None:
-        """Matches predictions to annotations in each image and category of `params`."""
+        """Matches predictions to annotations in each image and category of `params`.
+
+        Example:
+            >>> from boxeval.coco import COCO
+            >>> coco = COCO("examples/coco/annotations.json")
+            >>> evaluator = COCOeval(coco, coco.loadRes("examples/coco/predictions.json"), "bbox")
+            >>> evaluator.evaluate()
+            >>> len(evaluator.evalImgs)  # 3 categories × 4 area ranges × 40 images
+            480
+        """
         p = self.params
         if p.useSegm is not None:
             p.iouType = "segm" if p.useSegm == 1 else "bbox"
@@ -86,7 +106,20 @@ class COCOeval:
         self._paramsEval = copy.deepcopy(self.params)
 
     def accumulate(self, p: Any = None) -> None:
-        """Samples each category's precision into `eval`."""
+        """Computes each category's precision and recall into `eval`. Call `evaluate` first.
+
+        Args:
+            p: The `Params` to use. The default is `params`.
+
+        Example:
+            >>> from boxeval.coco import COCO
+            >>> coco = COCO("examples/coco/annotations.json")
+            >>> evaluator = COCOeval(coco, coco.loadRes("examples/coco/predictions.json"), "bbox")
+            >>> evaluator.evaluate()
+            >>> evaluator.accumulate()
+            >>> evaluator.eval["precision"].shape  # threshold, recall, category, area range, cap
+            (10, 101, 3, 4, 3)
+        """
         p = self.params if p is None else p
         if not self._paramsEval:
             raise RuntimeError("accumulate() needs evaluate() first, or evalImgs and _paramsEval")
@@ -102,7 +135,18 @@ class COCOeval:
         forget(self, "eval")
 
     def summarize(self) -> None:
-        """Prints the usual figures and keeps them in `stats`."""
+        """Prints the usual figures and keeps them in `stats`. Call `accumulate` first.
+
+        Example:
+            >>> from boxeval.coco import COCO
+            >>> coco = COCO("examples/coco/annotations.json")
+            >>> evaluator = COCOeval(coco, coco.loadRes("examples/coco/predictions.json"), "bbox")
+            >>> evaluator.evaluate()
+            >>> evaluator.accumulate()
+            >>> evaluator.summarize()  # doctest: +ELLIPSIS
+             Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.358
+             ...
+        """
         untouched = None if "eval" in vars(self) else self._accumulated
         if not (untouched or self.eval):
             raise RuntimeError("summarize() needs accumulate() first")
@@ -120,7 +164,23 @@ class COCOeval:
         self.stats = np.array(figures)
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
-        """IoUs of predictions, by falling score, against annotations; [] if either has none."""
+        """Computes the IoUs in one image and category.
+
+        Args:
+            imgId, catId: The ids of the image and the category.
+
+        Returns:
+            A matrix with one row per prediction, highest score first, and one column per
+            annotation. It is [] if either side has no boxes.
+
+        Example:
+            >>> from boxeval.coco import COCO
+            >>> coco = COCO("examples/coco/annotations.json")
+            >>> evaluator = COCOeval(coco, coco.loadRes("examples/coco/predictions.json"), "bbox")
+            >>> evaluator.evaluate()
+            >>> evaluator.computeIoU(1, 1)[0].round(2).tolist()
+            [0.9, 0.0]
+        """
         p = self.params
         if p.iouType != "bbox":
             return real("COCOeval", f"iouType={p.iouType!r}").computeIoU(self, imgId, catId)
@@ -131,10 +191,47 @@ class COCOeval:
         return cells.box_ious(annotations, predictions) if predictions else []
 
     def computeOks(self, imgId: Any, catId: Any) -> Any:
+        """Computes the keypoint similarities in one image and category. Needs pycocotools.
+
+        Args:
+            imgId, catId: The ids of the image and the category.
+
+        Returns:
+            A matrix like that of `computeIoU`.
+
+        Example:
+            >>> from boxeval.coco import COCO
+            >>> person = {"id": 1, "image_id": 1, "category_id": 1, "area": 81, "score": 0.9}
+            >>> person |= {"bbox": [0, 0, 9, 9], "keypoints": [5, 5, 2] * 17, "num_keypoints": 17}
+            >>> coco = COCO("examples/coco/annotations.json")
+            >>> coco.dataset["annotations"] = [person]
+            >>> coco.createIndex()
+            >>> evaluator = COCOeval(coco, coco, "keypoints")
+            >>> evaluator.evaluate()
+            >>> evaluator.computeOks(1, 1).tolist()
+            [[1.0]]
+        """
         return real("COCOeval", "iouType='keypoints'").computeOks(self, imgId, catId)
 
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
-        """Matches one image and category by its `ious`; None if it has no boxes."""
+        """Matches one image and category, using its matrix in `ious`.
+
+        Args:
+            imgId, catId: The ids of the image and the category.
+            aRng: [smallest, largest] area. Annotations of other sizes are ignored.
+            maxDet: The most predictions to use.
+
+        Returns:
+            An entry like those of `evalImgs`, or None if neither side has boxes.
+
+        Example:
+            >>> from boxeval.coco import COCO
+            >>> coco = COCO("examples/coco/annotations.json")
+            >>> evaluator = COCOeval(coco, coco.loadRes("examples/coco/predictions.json"), "bbox")
+            >>> evaluator.evaluate()
+            >>> evaluator.evaluateImg(1, 1, [0, 1e10], 100)["gtIds"]
+            [1, 2]
+        """
         p = self.params
         annotations = cells.in_cell(self._gts, p, imgId, catId)
         predictions = cells.in_cell(self._dts, p, imgId, catId)
@@ -150,7 +247,7 @@ class COCOeval:
         self._require_both_sides()
         if iou_type != "bbox":
             real("COCOeval", f"iouType={iou_type!r}")
-        elif is_stock(self, "computeIoU"):  # An override may have boxes of its own kind.
+        elif is_stock(self, "computeIoU"):  # An override may use another kind of box.
             self._select(grid)
         self._gts = cells.prepared(self.cocoGt, "annotations", grid, iou_type)
         self._dts = cells.prepared(self.cocoDt, "predictions", grid, iou_type)

@@ -20,12 +20,12 @@ def make_entry(
     annotations: tuple[list[Any], list[Any], list[bool], list[bool]],
     predictions: tuple[list[Any], list[Any], list[Any]],
 ) -> tuple[Record, list[int]]:
-    """An entry of `evalImgs`, and the order in which it lists the annotations.
+    """Returns an entry of `evalImgs`, and the order in which it lists the annotations.
 
     Args:
         cell: The image, category, area range and cap.
         annotations: Their ids, areas, ignore flags and crowd flags.
-        predictions: Their ids, areas and scores, by falling score.
+        predictions: Their ids, areas and scores, with the highest score first.
     """
     image, category, sizes, cap = cell
     ids, areas, scores = predictions
@@ -52,8 +52,8 @@ class EvalImgsStore(NamedTuple):
     """The boxes of one `evaluate`, cell by cell. The core reads the first six fields by position.
 
     Attributes:
-        flags, counted: By area range, then prediction or annotation.
-        cells: Those that have a box, each as class × images + image, rising.
+        flags, counted: Indexed by area range, and then by prediction or by annotation.
+        cells: The cells that have a box, in rising order. Each is class × images + image.
     """
 
     thresholds: Floats
@@ -122,7 +122,7 @@ class EvalImgsStore(NamedTuple):
         entries: list[Record | None] = [None] * (len(self.classes) * ranges * images)
         label, image = np.divmod(self.cells, images)
         slots = (label * ranges + np.arange(ranges)[:, None]) * images + image
-        # The garbage collector stops following a plain tuple of arrays.
+        # The garbage collector stops tracking a plain tuple of arrays.
         _core.dropin.place_entries(entries, slots, UnbuiltEntry, tuple(self))
         return entries
 
@@ -178,7 +178,7 @@ class Entry(dict[str, Any]):
 class UnbuiltEntry(dict[str, Any]):
     """Holds a store and an index into it, and turns into an `Entry` on any use as a dict.
 
-    Distributed evaluators pickle half a million entries and hand them back without reading one.
+    Distributed evaluators pickle half a million entries and assign them back without reading one.
     Building their arrays, and above all pickling those, would take many times longer than the
     evaluation.
     """

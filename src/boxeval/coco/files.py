@@ -1,4 +1,4 @@
-"""Reads a COCO file as columns and as text, and tells whether both are of the same version."""
+"""Reads a COCO file as columns and as text, and checks that it did not change in between."""
 
 from __future__ import annotations
 
@@ -45,14 +45,14 @@ class File:
         return Text(self.path, np.concatenate([data, rest]) if len(rest) else data)
 
     def columns(self, *, annotations: bool) -> CocoColumns | None:
-        """None unless the lists fit into columns. A valid file, say of rotated boxes, may not.
+        """Returns None if the lists do not fit into columns, as in a valid file of rotated boxes.
 
         For `annotations`, the ids are kept too, and the text is read at the same time.
         """
         if stat.S_ISREG(self._status.st_mode):
             with ThreadPoolExecutor(1) as pool, suppress(InputError):
                 if annotations:
-                    pool.submit(lambda: self.text)  # A failure recurs on the next use.
+                    pool.submit(lambda: self.text)  # Any error is raised again on the next use.
                 return read_columns(self.path, annotation_ids=annotations)
         return None
 

@@ -1,4 +1,4 @@
-"""Puts the drop-in behind pycocotools' module names, and takes it out again."""
+"""Makes the drop-in available under pycocotools' module names, and undoes that."""
 
 from __future__ import annotations
 
@@ -21,11 +21,18 @@ _undo = ExitStack()
 
 
 def install() -> None:
-    """Makes `pycocotools.coco` and `pycocotools.cocoeval` give boxeval's classes in this process.
+    """Puts boxeval's classes into `pycocotools.coco` and `pycocotools.cocoeval` for this process.
 
     Names bound by an earlier `from pycocotools.coco import COCO` keep the real class, which works
-    alongside. Where pycocotools is not installed, those modules and `pycocotools.mask` become
-    importable all the same. A second call changes nothing.
+    together with boxeval's. If pycocotools is not installed, those modules and `pycocotools.mask`
+    still become importable. A second call changes nothing.
+
+    Example:
+        >>> install()
+        >>> from pycocotools.cocoeval import COCOeval
+        >>> COCOeval.__module__
+        'boxeval.coco.cocoeval'
+        >>> uninstall()
     """
     if displaced:
         return
@@ -38,19 +45,27 @@ def install() -> None:
         setattr(module, ours.__name__, ours)
         if theirs is not None:
             _undo.callback(setattr, module, ours.__name__, theirs)
-            # pickle finds a class by its name, which now leads elsewhere.
+            # pickle finds a class by its name, and that name now refers to our class.
             copyreg.pickle(theirs, _reduce_real)
             _undo.callback(copyreg.dispatch_table.pop, theirs, None)
 
 
 def uninstall() -> None:
-    """Reverses `install`. Names imported in between keep boxeval's classes."""
+    """Reverses `install`. Names imported in between keep boxeval's classes.
+
+    Example:
+        >>> import pycocotools.coco
+        >>> install()
+        >>> uninstall()
+        >>> pycocotools.coco.COCO.__module__
+        'pycocotools.coco'
+    """
     _undo.close()
 
 
 def _add_stand_ins() -> None:
     def add(name: str) -> Any:
-        if name in sys.modules:  # None, which is how a process blocks an import.
+        if name in sys.modules:  # The entry is None, which is how a process blocks an import.
             _undo.callback(sys.modules.__setitem__, name, sys.modules[name])
         sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package="." not in name))
         _undo.callback(sys.modules.pop, name, None)
@@ -59,7 +74,7 @@ def _add_stand_ins() -> None:
     package = add("pycocotools")
     for name in ("coco", "cocoeval", "mask"):
         setattr(package, name, add(f"pycocotools.{name}"))
-    # Evaluators import the mask functions whether or not they will meet a mask.
+    # Evaluators import the mask functions even if they never use a mask.
     for name in _MASK_FUNCTIONS:
         setattr(package.mask, name, _refuse_masks)
     package.coco.maskUtils = package.cocoeval.maskUtils = package.mask

@@ -1,4 +1,4 @@
-"""How the drop-in's objects put off building their attributes, and how they are copied."""
+"""How the drop-in's objects delay building their attributes, and how they are copied."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class BuiltOnTouch(Generic[T]):
 def supply(instance: object, **built: Any) -> None:
     """Sets the attributes that have not been assigned in the meantime."""
     state = vars(instance)
-    # One step, so that two threads cannot each supply some of them.
+    # A single update, so that two threads cannot each supply some of the attributes.
     state.update(built | {name: state[name] for name in built.keys() & state.keys()})
 
 

@@ -17,14 +17,17 @@ from boxeval.support.caching import Immutable
 
 
 def fits_engine(grid: Grid) -> bool:
-    """Whether all images can be matched in one call. The rest are rare, and go cell by cell."""
+    """Whether all images can be matched in one call. If not, each cell is matched separately.
+
+    That is slow, but such settings are rare.
+    """
     is_pooled_twice = not grid.by_category and len(set(grid.categories)) < len(grid.categories)
     return len(grid.thresholds) <= AT_ONCE and grid.thresholds.min() > 0 and not is_pooled_twice
 
 
 @dataclass(frozen=True, eq=False)
 class Matching(Immutable):
-    """The records as they were at `evaluate`, and what follows from them."""
+    """The records as they were when `evaluate` ran, and the matches computed from them."""
 
     grid: Grid
     annotations: Chosen

@@ -11,7 +11,7 @@ MODULE_OF = {
     "Params": "pycocotools.cocoeval",
 }
 
-# While the drop-in is installed: the classes that it displaced, None where there were none.
+# While the drop-in is installed: the class that each name had before, or None if it had none.
 displaced: dict[str, Any] = {}
 
 
@@ -24,7 +24,7 @@ def missing(purpose: str) -> ModuleNotFoundError:
 
 
 def real(name: str, purpose: str) -> Any:
-    """pycocotools' own class, whose methods work on our instances as well."""
+    """Returns pycocotools' own class, whose methods work on our instances as well."""
     try:
         found = displaced[name] if displaced else getattr(import_module(MODULE_OF[name]), name)
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Which entries of `evalImgs` are accumulated, and those entries as match flags."""
+"""Selects the entries of `evalImgs` to accumulate, and converts them to match flags."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Scope(NamedTuple):
 
 
 def pack(entries: Any, scope: Scope) -> list[MatchFlags]:
-    """One for each area range and each 64 thresholds."""
+    """Returns one `MatchFlags` per area range and group of up to 64 thresholds."""
     entries, packed = entries if type(entries) is list else list(entries), []
     classes, ranges, images = scope.extent
     for sizes in scope.ranges.tolist():

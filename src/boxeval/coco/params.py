@@ -20,7 +20,23 @@ IOU_TYPES = ("bbox", "segm", "keypoints")
 
 
 class Params(QuicklyCopied):
-    """What to evaluate, under pycocotools' names and with its defaults."""
+    """What to evaluate, under pycocotools' names and with its defaults.
+
+    Args:
+        iouType: "bbox", "segm" or "keypoints". The last needs pycocotools.
+
+    Attributes:
+        imgIds, catIds: The images and categories to evaluate.
+        iouThrs: The IoU thresholds.
+        recThrs: The recalls at which precision is sampled.
+        maxDets: The caps on the number of predictions per image and category.
+        areaRng, areaRngLbl: The area ranges, each as [smallest, largest], and their names.
+        useCats: 0 matches across categories.
+
+    Example:
+        >>> Params("bbox").areaRngLbl
+        ['all', 'small', 'medium', 'large']
+    """
 
     imgIds: Any
     catIds: Any
@@ -41,6 +57,15 @@ class Params(QuicklyCopied):
         self.useSegm: int | None = None
 
     def setDetParams(self) -> None:
+        """Restores the defaults for boxes and masks, and empties `imgIds` and `catIds`.
+
+        Example:
+            >>> params = Params("bbox")
+            >>> params.maxDets = [300]
+            >>> params.setDetParams()
+            >>> params.maxDets
+            [1, 10, 100]
+        """
         self.imgIds, self.catIds = [], []
         self.iouThrs = np.array(COCO.min_iou)
         self.recThrs = np.array(COCO_RECALLS)
@@ -50,6 +75,14 @@ class Params(QuicklyCopied):
         self.useCats = 1
 
     def setKpParams(self) -> None:
+        """Sets the defaults for keypoints, and empties `imgIds` and `catIds`. Needs pycocotools.
+
+        Example:
+            >>> params = Params()
+            >>> params.setKpParams()
+            >>> params.maxDets
+            [20]
+        """
         real("Params", "iouType='keypoints'").setKpParams(self)
 
 
@@ -77,20 +110,20 @@ class Grid(NamedTuple):
 
     @property
     def classes(self) -> Array:
-        """The category ids that results go by."""
+        """The category ids in the results, or only -1 if categories are pooled."""
         return self.categories if self.by_category else np.array([-1], object)
 
 
 def id_array(ids: Iterable[Any]) -> Array:
     ids = list(ids)
     array = np.array(ids)
-    # NumPy would turn a mix of kinds, or of sizes beyond 64 bits, into other ids.
+    # NumPy would change the ids if their types are mixed, or if some do not fit into 64 bits.
     is_exact = array.dtype.kind in "iu" or array.tolist() == ids
     return array.ravel() if is_exact else np.fromiter(ids, object, len(ids))
 
 
 def distinct_ids(name: str, ids: Any) -> list[Any]:
-    """In rising order, and as NumPy scalars like pycocotools'."""
+    """Returns the unique ids in rising order, as NumPy scalars, which is what pycocotools does."""
     given = id_array(as_list(ids))
     ordered = in_order(name, set(values := given.tolist()))
     return list(given if ordered == values else id_array(ordered))

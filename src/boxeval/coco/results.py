@@ -32,7 +32,7 @@ class UnknownImageError(InputError, AssertionError):
 
 
 def load_results(coco: Any, results: Any) -> Results | Record:
-    """A source, or for results that columns cannot hold, a `dataset`."""
+    """Returns a source, or a `dataset` if the results do not fit into columns."""
     source = untouched(coco)
     annotations = source if isinstance(source, AnnotationFile) else header_of(coco.dataset)
     origin, loaded = "results", None
@@ -99,7 +99,7 @@ def checked_array(data: Any) -> Array:
 
 
 def _irregular(coco: Any, results: list[Any], origin: str, error: RowError) -> Record:
-    """Masks, keypoints, captions, or boxes that only a subclass can evaluate."""
+    """Loads masks, keypoints, captions, or boxes that only a subclass can evaluate."""
     if not all(isinstance(each, Mapping) and "image_id" in each for each in results):
         raise InputError(f"{origin}[{error.row}]: {error.problem}")
     records = [copy_of(each) for each in results]
@@ -113,7 +113,7 @@ def _irregular(coco: Any, results: list[Any], origin: str, error: RowError) -> R
 
 
 def image_ids(coco: Any) -> Collection[Any]:
-    """`getImgIds()` as something to look ids up in."""
+    """Returns the ids of `getImgIds()` in a container with fast look-up."""
     if not is_stock(coco, "getImgIds"):
         return dict.fromkeys(coco.getImgIds())
     source = untouched(coco)

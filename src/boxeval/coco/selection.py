@@ -24,7 +24,7 @@ class Chosen(NamedTuple):
     """One side's records, with the indices of their images and classes in the grid.
 
     Attributes:
-        met: The category ids that were seen before the others' records were left out.
+        met: The category ids that were seen, including those whose records were then left out.
     """
 
     table: Table
@@ -38,7 +38,10 @@ class Chosen(NamedTuple):
 
 
 def choose(coco: Any, role: Role, grid: Grid, *, all_categories: bool) -> Chosen:
-    """`all_categories` says that the grid has every listed one, so few records will be left out."""
+    """Selects one side's records.
+
+    `all_categories` says that the grid has every listed category, so few records will be left out.
+    """
     images, categories = (
         Vocabulary.of(grid.images.tolist()),
         Vocabulary.of(grid.categories.tolist()),
@@ -76,7 +79,10 @@ def _table(records: list[Record], role: Role) -> Table:
 
 
 def records_of(coco: Any, role: Role, grid: Grid, *, by_category: bool) -> list[Record]:
-    """The dicts of the grid's images, image by image, and if asked, only of its categories."""
+    """Returns the dicts of the grid's images, image by image.
+
+    With `by_category`, it returns only those of the grid's categories.
+    """
     if not is_stock(coco, "getAnnIds", "loadAnns"):
         filters = {"catIds": list(grid.categories)} if grid.by_category else {}
         return list(coco.loadAnns(coco.getAnnIds(imgIds=list(grid.images), **filters)))
@@ -100,10 +106,10 @@ def records_of(coco: Any, role: Role, grid: Grid, *, by_category: bool) -> list[
 def _reconciled(
     records: list[Record], indexed: list[Record], by_image: Mapping[Any, list[Record]]
 ) -> list[Record]:
-    """Decides between a record and the other one that `anns` has under its id.
+    """Chooses between a record and a different record that `anns` has under the same id.
 
-    If the id is merely repeated, the record itself counts. If the caller put the other one into
-    `anns`, that counts instead.
+    If the id is only repeated, the record itself is used. If the caller put the other record into
+    `anns`, that one is used instead.
     """
     images = {other.get("image_id") for other in indexed}
     listed = {id(record) for image in images for record in by_image.get(image, ())}

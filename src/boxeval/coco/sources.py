@@ -1,6 +1,6 @@
-"""What a `COCO` holds until its dicts are touched: columns, and the means to build the dicts.
+"""What a `COCO` holds until its dicts are first used: columns, and the means to build the dicts.
 
-A source never changes and refers to nothing that a caller can change, files included.
+A source never changes and it refers to nothing that a caller can change, not even a file.
 """
 
 from __future__ import annotations
@@ -29,11 +29,11 @@ class Source(Immutable):
     table: Table
 
     def build(self) -> Record:
-        """A new `dataset`."""
+        """Returns a new `dataset`."""
         raise NotImplementedError
 
     def rows_of(self, images: Iterable[Any]) -> Table:
-        """The records of a few images, in time that does not depend on the others."""
+        """Returns the records of a few images. The time does not depend on the other images."""
         code_of, order, starts = self._by_image
         found = [image for image in images if image in code_of]
         parts = [order[starts[code] : starts[code + 1]] for code in map(code_of.__getitem__, found)]
@@ -73,7 +73,7 @@ class AnnotationFile(Source):
 
 
 def header_of(dataset: Record) -> Record:
-    """What results take over from their annotations. As in pycocotools, they share the images."""
+    """What results copy from their annotations. As in pycocotools, the image dicts are shared."""
     return {
         "info": _core.dropin.copy_nested(dataset.get("info", {}), None),
         "images": list(dataset.get("images", ())),
@@ -86,7 +86,7 @@ class Results(Source):
     """What `loadRes` has loaded.
 
     Attributes:
-        records: Returns new dicts of the results as they came.
+        records: Returns new dicts of the results as they were given.
     """
 
     annotations: AnnotationFile | Record
@@ -124,7 +124,7 @@ def copy_of(record: Any) -> Record:
 
 
 def completed(results: list[Record]) -> list[Record]:
-    """Adds what `loadRes` gives to every box. The dicts must be our own."""
+    """Adds the keys that `loadRes` sets on every box. It changes the dicts, so pass copies."""
     for number, record in enumerate(results, 1):
         try:
             x, y, width, height = record["bbox"][:4]
@@ -141,6 +141,6 @@ def completed(results: list[Record]) -> list[Record]:
 
 
 def untouched(coco: Any) -> Source | None:
-    """The source of a `COCO` that has none of its dicts yet."""
+    """Returns the source of a `COCO` that has none of its dicts yet, and otherwise None."""
     state = getattr(coco, "__dict__", {})
     return state.get("_source") if state.keys().isdisjoint(DICTS) else None

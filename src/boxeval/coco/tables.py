@@ -35,8 +35,8 @@ class Table(NamedTuple):
     Attributes:
         area: None where it is each box's width times its height.
         ids: None where the records are numbered from 1.
-        origin: What messages call the list that these came from, if rows can be traced to it.
-        rows: The indices in that list, if these are not all of it.
+        origin: The name of their list in messages, if the rows can be traced back to that list.
+        rows: Their indices in that list, if they are only a part of it.
     """
 
     image: Ids
@@ -96,7 +96,7 @@ def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
 
 
 def table_of_array(data: Array) -> Table:
-    """From rows of image id, x, y, width, height, score and category id."""
+    """Makes a table from rows of image id, x, y, width, height, score and category id."""
     return Table(
         _as_categories(Ids(data[:, 0].astype(np.int64))),
         _as_categories(Ids(data[:, 6].astype(np.int64))),
@@ -108,7 +108,7 @@ def table_of_array(data: Array) -> Table:
 
 
 def whole_columns(records: Records | None, *keys: str) -> list[Column] | None:
-    """These keys of a file's list, if every record has them, each with values of one type."""
+    """Returns these keys' columns, if every record has them and each has values of one type."""
     if records is None or not records.columns.keys() >= set(keys):
         return None
     columns = [records.columns[key] for key in keys]
@@ -116,7 +116,7 @@ def whole_columns(records: Records | None, *keys: str) -> list[Column] | None:
 
 
 def table_of_file(path: object, records: Records | None, role: Role) -> Table | None:
-    """None unless the records are regular enough for columns to stand in for them."""
+    """Returns None if the records are too irregular to be held as columns."""
     key, own = ("records", "score") if role == "results" else ("annotations", "id")
     columns = whole_columns(records, "image_id", "category_id", "bbox", own)
     if records is None or columns is None or records.key != key:

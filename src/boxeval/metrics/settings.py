@@ -20,7 +20,15 @@ BACKENDS = ("native", "scipy", "python")
 
 @dataclass(frozen=True)
 class Settings(Result):
-    """The keywords of `evaluate` that can change its result. `str` describes them."""
+    """The keywords of `evaluate` that can change its result. `str` describes them.
+
+    Attributes:
+        rule, min_iou, min_score, region, class_agnostic, backend: As for `evaluate`.
+
+    Example:
+        >>> print(Settings(min_score=0.4))
+        rule='hungarian', min_iou=0.5, min_score=0.4
+    """
 
     rule: Rule = "hungarian"
     min_iou: float = 0.5

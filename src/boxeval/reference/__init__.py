@@ -1,4 +1,4 @@
-"""boxeval again in plain loops, written to be read. It shares no logic with the core.
+"""A second implementation in plain loops, written to be read. It shares no logic with the core.
 
 `backend="python"` runs this code. `backend="scipy"` runs the same rules, with NumPy for the IoU
 matrix and SciPy for the assignment.

@@ -8,10 +8,21 @@ Matrix = list[list[float]]
 
 
 def best_assignment(weights: Matrix) -> list[tuple[int, int]]:
-    """The (row, column) pairs, by row, of the one-to-one assignment with the largest total.
+    """Finds the one-to-one assignment with the largest total weight.
 
-    Each row and column has a budget, and a pair's budgets always cover its weight. An assignment
-    that uses only pairs with no slack, and leaves out only columns with no budget, is the best.
+    Each row and each column has a budget (its dual variable). The two budgets of a pair add up to
+    at least its weight, and the excess is the pair's slack. An assignment is the best if it uses
+    only pairs without slack, and leaves out only columns whose budget is zero.
+
+    Args:
+        weights: A matrix, as a list of rows.
+
+    Returns:
+        The (row, column) pairs, sorted by row.
+
+    Example:
+        >>> best_assignment([[0.8, 0.6], [0.5, 0.1]])
+        [(0, 1), (1, 0)]
     """
     if not weights or not weights[0]:
         return []
@@ -49,7 +60,7 @@ def best_assignment(weights: Matrix) -> list[tuple[int, int]]:
             tree_columns.append(nearest)
             tree_rows.append(row_of[nearest])
 
-        # Move each row on the path back to the root over to the column that it reached.
+        # Walk the path back to the root, and assign each row to the column that it reached.
         free: int | None = nearest
         while free is not None:
             row = reached_from[free]

@@ -50,7 +50,7 @@ def group_boxes(
 def match_frames(
     pairing: Pairing, rule: str, min_iou: float, backend: str
 ) -> tuple[Array, Floats, int]:
-    """Each prediction's annotation and IoU, and the number of misses."""
+    """Returns each prediction's matched annotation and IoU, and the number of misses."""
     matched = np.full(len(pairing.predictions), _core.FILTERED, np.int32)
     iou, misses = np.zeros(len(matched)), 0
     for truths, predictions in group_boxes(pairing).values():
@@ -82,7 +82,7 @@ def ranks(pairing: Pairing, by_class: bool) -> Array:
 
 
 def matcher(name: str) -> Callable[..., tuple[Array, Array]]:
-    """The twin of one of the core's matchers."""
+    """Returns the reference version of the core's matcher with this name."""
 
     def match(
         pairing: Pairing, chosen: Floats, settings: Any, whole_pixels: bool
@@ -123,7 +123,7 @@ def count_annotations(
 def precision_and_recall(
     found: Any, caps: Sequence[int], sampled: Sequence[int], method: str, exact: bool
 ) -> list[Floats]:
-    """The twin of the second stage of mAP. `found` is its `MatchFlags`."""
+    """The reference version of the second stage of mAP. `found` is a `MatchFlags`."""
     score, class_of = found.score.tolist(), found.class_of.tolist()
     rank = [0] * len(score) if found.rank is None else found.rank.tolist()
     ranked: dict[int, list[int]] = defaultdict(list)

@@ -7,6 +7,22 @@ from typing import NamedTuple
 
 
 class Box(NamedTuple):
+    """One box, as the reference functions take it. `to_boxes` makes these.
+
+    Attributes:
+        x_min, y_min, x_max, y_max: The corners.
+        area: Width times height.
+        row: The box's index in its input.
+        score: A prediction's confidence.
+        size: The size that area ranges use, or None to use `area`.
+        ignore, crowd: Flags of annotations that are never misses. A prediction with `ignore` is
+            never a false positive.
+
+    Example:
+        >>> iou(Box(0, 0, 4, 3, area=12), Box(0, 0, 2, 3, area=6))
+        0.5
+    """
+
     x_min: float
     y_min: float
     x_max: float
@@ -22,6 +38,21 @@ class Box(NamedTuple):
 def to_boxes(
     rows: Sequence[Sequence[float]], box_format: str = "xyxy", scores: Sequence[float] | None = None
 ) -> list[Box]:
+    """Makes a `Box` from each row of four numbers.
+
+    Args:
+        rows: N × 4 numbers.
+        box_format: "xyxy", "xywh" or "cxcywh", as for `Boxes`.
+        scores: One score per row. Without them, every score is 0.
+
+    Returns:
+        The boxes in input order.
+
+    Example:
+        >>> (box,) = to_boxes([[1, 1, 4, 3]], "xywh")
+        >>> box.x_max, box.area
+        (5, 12)
+    """
     boxes = []
     for row, (a, b, c, d) in enumerate(rows):
         if box_format == "xyxy":
@@ -41,12 +72,34 @@ def intersection(a: Box, b: Box) -> float:
 
 
 def iou(a: Box, b: Box) -> float:
-    """Intersection over union; 0 for two boxes without area, which never match."""
+    """Computes the intersection over union.
+
+    Args:
+        a, b: Two boxes.
+
+    Returns:
+        The IoU. It is 0 for two boxes without area, so they never match.
+
+    Example:
+        >>> iou(*to_boxes([[2, 1, 6, 4], [4, 2, 8, 5]]))
+        0.2
+    """
     shared = intersection(a, b)
     return shared / ((a.area + b.area) - shared) if shared > 0 else 0.0
 
 
 def ioa(annotation: Box, prediction: Box) -> float:
-    """The share of the prediction that the annotation covers."""
+    """Computes the intersection over the prediction's area.
+
+    Args:
+        annotation, prediction: Two boxes.
+
+    Returns:
+        The share of the prediction that the annotation covers.
+
+    Example:
+        >>> ioa(*to_boxes([[0, 0, 10, 10], [8, 0, 12, 2]]))
+        0.5
+    """
     shared = intersection(annotation, prediction)
     return shared / prediction.area if shared > 0 else 0.0

@@ -1,4 +1,4 @@
-"""From each prediction's step to a class's curve, and the area under it."""
+"""Builds a class's curve from each prediction's step, and finds the area under the curve."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ Point = tuple[float, float]
 
 
 def envelope(points: list[Point], recalls: list[float]) -> list[float]:
-    """The best precision at each of some rising recalls or beyond."""
+    """For each recall, the best precision at that recall or a higher one. `recalls` must rise."""
     waiting, best, heights = sorted(points), 0.0, []
     for recall in reversed(recalls):
         while waiting and waiting[-1][0] >= recall:
@@ -38,8 +38,11 @@ def area_samples(points: list[Point], method: str) -> list[float]:
 def walk(
     steps: list[tuple[float, int, int]], annotations: int, method: str, exact: bool
 ) -> tuple[int, list[Point]]:
-    """The final TP and the curve, from (score, change in TP, change in FP) by falling score."""
-    # pycocotools guards its division this way, and the last bit shows it.
+    """Returns the final TP and the curve.
+
+    Each step is (score, change in TP, change in FP), and the highest score comes first.
+    """
+    # pycocotools adds this to avoid dividing by zero, and it changes the result's last bit.
     guard = sys.float_info.epsilon if not exact and method == "101_point" else 0.0
     tp = fp = 0
     points: list[Point] = []

@@ -23,7 +23,7 @@ def exact(
     rule: str,
     backend: Backend,
 ) -> Steps:
-    """By brute force: the frame is matched afresh as each prediction joins."""
+    """By brute force: the frame is matched again after each prediction is added."""
     ranked, steps, tp, fp = by_falling_score(predictions), {}, 0, 0
     for count, newest in enumerate(ranked, 1):
         result = count_boxes(annotations, ranked[:count], rule, min_iou, backend)
@@ -65,7 +65,7 @@ def best_only(
         reached = [
             box for box in annotations if not box.crowd and iou(box, prediction) >= threshold
         ]
-        # Of equals, `max` takes the first.
+        # If IoUs are equal, `max` takes the first annotation.
         best = max(reached, key=lambda box: iou(box, prediction), default=None)
         if best is not None and best.ignore:
             steps[prediction.row] = 0, 0
@@ -91,7 +91,7 @@ def with_last_pixel(box: Box) -> Box:
 
 
 def within(smallest: float, largest: float, boxes: Sequence[Box]) -> list[Box]:
-    """Boxes of other sizes are ignored."""
+    """Returns the boxes, with `ignore` set on those whose size is outside the range."""
     sizes = [box.area if box.size is None else box.size for box in boxes]
     return [
         box._replace(ignore=box.ignore or not smallest <= size <= largest)

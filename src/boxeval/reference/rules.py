@@ -23,7 +23,7 @@ class Counted(NamedTuple):
 
 
 def threshold_of(min_iou: float) -> float:
-    """1 is read as a little less, so that rounding cannot reject identical boxes."""
+    """Lowers a threshold of 1 slightly, so that rounding cannot reject identical boxes."""
     return min(min_iou, 1 - 1e-10)
 
 
@@ -40,7 +40,21 @@ def match_boxes(
     min_iou: float = 0.5,
     backend: Backend = PYTHON,
 ) -> list[Pair]:
-    """The accepted pairs as indices into the two lists, by annotation."""
+    """Matches the boxes of one frame and label. It does not look at `ignore` or `crowd`.
+
+    Args:
+        annotations, predictions: Lists of `Box`.
+        rule, min_iou: As for `boxeval.match`.
+        backend: The functions for the IoU matrix and the assignment. The default is plain Python.
+
+    Returns:
+        The accepted pairs, as indices into the two lists with their IoU, sorted by annotation.
+
+    Example:
+        >>> from boxeval.reference import to_boxes
+        >>> match_boxes(to_boxes([[0, 0, 10, 10]]), to_boxes([[20, 0, 30, 10], [0, 0, 10, 8]]))
+        [Pair(annotation=0, prediction=1, iou=0.8)]
+    """
     ious = backend.iou_matrix(annotations, predictions)
     threshold = threshold_of(min_iou)
     if rule == "greedy":
@@ -65,7 +79,7 @@ def _take_greedily(
 
 
 def is_ignored(prediction: Box, annotations: Sequence[Box], min_iou: float) -> bool:
-    """Whether a prediction that is left over counts as neither true nor false."""
+    """Whether an unmatched prediction counts as neither a true nor a false positive."""
     return prediction.ignore or any(
         (ioa if annotation.crowd else iou)(annotation, prediction) >= threshold_of(min_iou)
         for annotation in annotations
@@ -80,7 +94,23 @@ def count_boxes(
     min_iou: float = 0.5,
     backend: Backend = PYTHON,
 ) -> Counted:
-    """Matches the annotations that count, and then ignores leftovers that fit flagged ones."""
+    """Sorts the boxes of one frame and label into pairs, false positives and misses.
+
+    Annotations without `ignore` or `crowd` are matched first. An unmatched prediction that reaches
+    `min_iou` with a flagged annotation is then ignored.
+
+    Args:
+        annotations, predictions, rule, min_iou, backend: As for `match_boxes`.
+
+    Returns:
+        The lists `pairs`, `false_positives` and `misses`. A pair is (annotation, prediction, IoU).
+
+    Example:
+        >>> from boxeval.reference import to_boxes
+        >>> found = count_boxes(to_boxes([[0, 0, 9, 9]]), to_boxes([[0, 0, 9, 9], [9, 9, 12, 12]]))
+        >>> len(found.pairs), len(found.false_positives), len(found.misses)
+        (1, 1, 0)
+    """
     counted = [box for box in annotations if not (box.ignore or box.crowd)]
     pairs = match_boxes(counted, predictions, rule, min_iou, backend)
     found, used = {pair.annotation for pair in pairs}, {pair.prediction for pair in pairs}

@@ -1,4 +1,4 @@
-"""Tells another best assignment from a wrong one."""
+"""Decides whether a different assignment is equally good, or wrong."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeps the boxes that stand on a court, a road or any other patch of ground."""
+"""Keeps the boxes that are on a court, a road or any other area of the ground."""
 
 from boxeval.regions.region import Region
 

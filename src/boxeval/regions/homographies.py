@@ -1,4 +1,4 @@
-"""Maps from the image to the ground."""
+"""Homographies: mappings from the image to the ground."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from boxeval.data.arrays import Floats
 from boxeval.errors import InputError
 from boxeval.regions.polygons import point_array
 
-# Once the points are scaled to unit size, anything flatter than this is a line plus rounding.
+# Points that are flatter than this, once scaled to unit size, lie on a line apart from rounding.
 _FLAT = 1e-6
 
 
@@ -20,7 +20,7 @@ def homogeneous(points: Floats) -> Floats:
 
 
 def facing(name: str, values: Any, polygon: Floats) -> Floats:
-    """The matrix, signed so that the polygon's side of the horizon has positive weights."""
+    """Returns the matrix, signed so that the polygon's side of the horizon has positive weights."""
     matrix = np.array(arrays.real_array(name, values), np.float64)
     if matrix.shape != (3, 3):
         raise InputError(f"{name}: got shape {matrix.shape}, expected (3, 3)")

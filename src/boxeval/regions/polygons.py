@@ -16,7 +16,7 @@ LARGEST_LENGTH = 1e100
 
 
 def point_array(name: str, values: Any, at_least: int) -> Floats:
-    """A copy as N × 2 finite numbers."""
+    """Returns a copy as N × 2 finite numbers."""
     points = np.array(arrays.real_array(name, values), np.float64)
     if points.ndim == 3 and points.shape[1] == 1:  # As OpenCV lays out contours.
         points = points[:, 0]
@@ -32,7 +32,7 @@ def point_array(name: str, values: Any, at_least: int) -> Floats:
 
 
 def simple_polygon(values: Any) -> Floats:
-    """The vertices, without any that repeats the one before, as a closing vertex does."""
+    """Returns the vertices without consecutive repeats, such as a closing copy of the first."""
     given = point_array("polygon", values, 3)
     if len(given) > MOST_VERTICES:
         raise InputError(f"polygon: got {len(given):,} vertices, the limit is {MOST_VERTICES:,}")
@@ -50,7 +50,7 @@ def simple_polygon(values: Any) -> Floats:
 
 
 def _first_crossing(vertices: Floats) -> tuple[int, int] | None:
-    """Two edges that touch and are not neighbours."""
+    """Returns two edges that touch and are not neighbours, or None."""
     starts, ends = vertices, np.roll(vertices, -1, axis=0)
     (left, top), (right, bottom) = np.minimum(starts, ends).T, np.maximum(starts, ends).T
     for edge in range(len(vertices) - 2):

@@ -1,4 +1,4 @@
-"""`Region`: a polygon on the ground, and the way there from the image."""
+"""`Region`: a polygon on the ground, and the mapping from the image to the ground."""
 
 from __future__ import annotations
 
@@ -39,14 +39,15 @@ class Anchors(NamedTuple):
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Region:
-    """Keeps a box whose anchor, projected, is inside the polygon or within `margin` of it.
+    """Keeps a box if its projected anchor is inside the polygon or within `margin` of it.
 
     Args:
         polygon: The vertices of any simple polygon, in order.
         homography: A 3 × 3 matrix from pixels to the polygon's units, or a dict with one for each
             sequence. Without it the polygon is in pixels.
-        margin: In the polygon's units.
-        anchor: "foot", the middle of the bottom edge, or "center".
+        margin: How far outside the polygon an anchor may be, in the polygon's units.
+        anchor: The point of a box that is tested: "foot" (the middle of the bottom edge) or
+            "center".
 
     Example:
         >>> Region([[0, 0], [10, 0], [10, 10], [0, 10]]).contains([[2, 2, 4, 8], [2, 8, 4, 14]])
@@ -88,9 +89,23 @@ class Region:
         margin: float = 0.0,
         anchor: Anchor = "foot",
     ) -> Region:
-        """Fits the homography to four or more points, known in pixels and on the ground.
+        """Fits the homography to four or more points that are known in pixels and on the ground.
 
-        For a homography a sequence, `image_points` is a dict by sequence; `world_points` may be.
+        Args:
+            image_points: N × 2 points in pixels. For one homography per sequence, a dict of such
+                points by sequence.
+            world_points: The same points in the polygon's units. If `image_points` is a dict, this
+                may also be one.
+            polygon, margin, anchor: As for `Region`.
+
+        Returns:
+            The region with the fitted homography.
+
+        Example:
+            >>> metres = [[0, 0], [10, 0], [10, 10], [0, 10]]
+            >>> pixels = [[0, 0], [100, 0], [100, 100], [0, 100]]
+            >>> Region.from_points(pixels, metres, metres).project([[10, 0, 30, 50]]).round(6)
+            array([[2., 5.]])
         """
         polygon = simple_polygon(polygon)
         homography: Any
@@ -111,7 +126,18 @@ class Region:
 
     @classmethod
     def load(cls, json_path: str | PathLike[str]) -> Region:
-        """Reads a JSON object whose keys are the arguments of `Region` or of `from_points`."""
+        """Reads a region from a JSON file.
+
+        Args:
+            json_path: A JSON object whose keys are the arguments of `Region` or of `from_points`.
+
+        Returns:
+            The region.
+
+        Example:
+            >>> Region.load("examples/clip/court.json")
+            Region(4 vertices with a homography, margin=0.5, anchor='foot')
+        """
         try:
             return cls._from_dict(json.loads(Path(json_path).read_bytes()))
         except OSError as error:
@@ -125,7 +151,7 @@ class Region:
     def _from_dict(cls, content: Any) -> Region:
         if not isinstance(content, Mapping) or "polygon" not in content:
             raise InputError('got no "polygon", expected an object with that key')
-        # A misspelt margin would otherwise pass as 0.
+        # A misspelt margin would otherwise be taken as 0.
         if unknown := [key for key in content if key not in _KEYS]:
             raise InputError(f"got the key {unknown[0]!r}, expected only {', '.join(_KEYS)}")
         given = {key: value for key, value in content.items() if value is not None}
@@ -137,7 +163,15 @@ class Region:
         return cls.from_points(**given)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `load` reads back."""
+        """Converts the region to plain Python values, fit for JSON.
+
+        Returns:
+            The object that `load` reads.
+
+        Example:
+            >>> Region([[0, 0], [9, 0], [0, 9]]).to_dict()["polygon"]
+            [[0.0, 0.0], [9.0, 0.0], [0.0, 9.0]]
+        """
         homography: Any = self.homography
         if isinstance(homography, dict):
             homography = {str(key): matrix.tolist() for key, matrix in homography.items()}
@@ -146,19 +180,55 @@ class Region:
         return vars(self) | {"polygon": self.polygon.tolist(), "homography": homography}
 
     def with_margin(self, margin: float) -> Region:
+        """Copies the region with another margin.
+
+        Args:
+            margin: The new margin, in the polygon's units.
+
+        Returns:
+            The copy.
+
+        Example:
+            >>> Region([[0, 0], [9, 0], [0, 9]]).with_margin(2).margin
+            2.0
+        """
         return replace(self, margin=margin)
 
     def contains(
         self, boxes: Any, *, box_format: BoxFormat = "xyxy", threads: int | None = None
     ) -> Flags:
-        """Whether each of `Boxes`, or of N × 4 numbers, is kept."""
+        """Tests which boxes the region keeps.
+
+        Args:
+            boxes: `Boxes`, or N × 4 numbers.
+            box_format: The layout of the numbers, as for `Boxes`.
+            threads: None uses every CPU that the process may run on.
+
+        Returns:
+            One flag per box, True if the box is kept.
+
+        Example:
+            >>> Region([[0, 0], [9, 0], [0, 9]]).contains([[1, 1, 3, 3], [7, 7, 9, 9]]).tolist()
+            [True, False]
+        """
         anchors = self._anchors(boxes, box_format, threads)
         return _core.analysis.contains(anchors, self.polygon, self.margin)
 
     def project(
         self, boxes: Any, *, box_format: BoxFormat = "xyxy", threads: int | None = None
     ) -> Floats:
-        """N × 2 anchors in the polygon's units; NaN for those across the horizon."""
+        """Maps each box's anchor through the homography.
+
+        Args:
+            boxes, box_format, threads: As for `contains`.
+
+        Returns:
+            N × 2 points in the polygon's units. A point beyond the horizon is NaN.
+
+        Example:
+            >>> Region([[0, 0], [9, 0], [0, 9]]).project([[1, 1, 3, 5]]).tolist()
+            [[2.0, 5.0]]
+        """
         return _core.analysis.project(self._anchors(boxes, box_format, threads))
 
     def _homographies(self, sequences: list[Any]) -> Floats:
@@ -166,7 +236,7 @@ class Region:
         if not isinstance(self.homography, dict):
             shared = np.eye(3) if self.homography is None else self.homography
             return np.tile(shared, (len(sequences), 1, 1))
-        # JSON keys are text, also where the sequences are numbers.
+        # JSON keys are strings, even if the sequence ids are numbers.
         by_text = {str(key): matrix for key, matrix in self.homography.items()}
         for sequence in sequences:
             if sequence is None or str(sequence) not in by_text:

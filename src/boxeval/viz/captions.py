@@ -1,4 +1,4 @@
-"""Labels boxes so that the words hide neither each other nor, where possible, the boxes."""
+"""Draws captions so that they do not hide each other and, where possible, do not hide boxes."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from boxeval.geometry import pairwise_iou
 # In points.
 _FONT, _LINE, _LETTER = 7.5, 11.0, 4.5
 _MOST_LINES_AWAY = 6
-_MOST_COVER = 0.11  # Of the canvas.
+_MOST_COVER = 0.11  # The share of the canvas that captions may cover.
 
 
 class Caption(NamedTuple):
@@ -25,9 +25,10 @@ class Caption(NamedTuple):
 
 
 def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
-    """Each goes in the best free place above or below its box, with a line to it if it is away.
+    """Draws each caption at the best free location above or below its box.
 
-    Where there is little room, the short texts are used and later captions are left out.
+    A line joins a distant caption to its box. If there is little room, the short texts are used and
+    later captions are left out.
     """
     if not captions:
         return
@@ -55,7 +56,7 @@ def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
         width = _LETTER * len(caption.text) + 2
         x = np.where(to_left, right - width, left)
         y = np.where(below, bottom + away * _LINE, top - (away + 1) * _LINE)
-        # The last place, inside the box, is for one that fills the picture.
+        # The last candidate is inside the box. It is for a box that fills the picture.
         places = np.c_[
             np.c_[x, y, x + width, y + _LINE].T, [left, top, left + width, top + _LINE]
         ].T

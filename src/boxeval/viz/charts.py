@@ -21,9 +21,27 @@ _SHADES = LinearSegmentedColormap.from_list("shares", [style.VERMILION, "white",
 
 
 def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | None = None) -> Axes:
-    """Of many classes, shows those with the most errors and merges the rest.
+    """Plots the confusion matrix.
 
-    A count is shaded by its share of the class's annotations, or for background of its predictions.
+    A cell is shaded by its share of the class's annotations. In the background row, it is shaded by
+    its share of the class's predictions.
+
+    Args:
+        result: What `evaluate` returned.
+        most_classes: The most classes to show. Those with the most errors are shown, and the rest
+            are merged.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> boxes = Boxes([[0, 0, 9, 9]], label="cat")
+        >>> ax = plot_confusion(evaluate(boxes, boxes), ax=Figure().add_subplot())
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['cat', 'background']
     """
     found, most = confusion_matrix(result), require_count("most_classes", most_classes)
     background, wrong = len(found.labels) - 1, found._count * (found._row != found._column)
@@ -69,7 +87,24 @@ def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | Non
 
 
 def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | None = None) -> Axes:
-    """Precision and recall over time, one sequence after another. `window` is as for `timeline`."""
+    """Plots precision and recall over time, one sequence after another.
+
+    Args:
+        result: What `evaluate` returned.
+        window: As for `timeline`.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> boxes = Boxes([[0, 0, 9, 9]] * 4, frame=[1, 2, 3, 4])
+        >>> ax = plot_timeline(evaluate(boxes, boxes), window=2, ax=Figure().add_subplot())
+        >>> ax.get_title("left")
+        'Over time, in windows of 2 frames'
+    """
     found, ax = timeline(result, window=window), style.axes(ax, (11, 3.8))
     columns, sequences = found._columns, found._columns.get("sequence")
     edges = np.r_[0, np.cumsum(columns["frames"], dtype=np.float64)]
@@ -113,7 +148,10 @@ def plot_timeline(result: Evaluation, *, window: int | None = None, ax: Axes | N
 
 
 def _drawn_steps(columns: Columns) -> tuple[Integers, dict[str, Floats]]:
-    """The windows at which the lines step, and their heights. Too many to see are merged."""
+    """Returns the windows at which the lines step, and the lines' heights.
+
+    Windows are merged if there are too many to see.
+    """
     count = len(columns["tp"])
     firsts = np.arange(0, count, count // _MOST_STEPS + 1)
     tp, fp, fn = (np.add.reduceat(columns[name], firsts) for name in ("tp", "fp", "fn"))
@@ -122,7 +160,23 @@ def _drawn_steps(columns: Columns) -> tuple[Integers, dict[str, Floats]]:
 
 
 def plot_ious(result: Evaluation, *, bins: int = 25, ax: Axes | None = None) -> Axes:
-    """A histogram of the true positives' IoUs."""
+    """Plots a histogram of the true positives' IoUs, with the median marked.
+
+    Args:
+        result: What `evaluate` returned.
+        bins: As for `iou_distribution`.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> result = evaluate(Boxes([[0, 0, 10, 10]]), Boxes([[0, 0, 10, 8]]))
+        >>> plot_ious(result, ax=Figure().add_subplot()).get_legend().texts[0].get_text()
+        'Median 0.800'
+    """
     found, ax = iou_distribution(result, bins=bins), style.axes(ax)
     widths = np.diff(found.edges)
     ax.bar(found.edges[:-1], found.counts, widths, align="edge", color=style.SKY, edgecolor="white")

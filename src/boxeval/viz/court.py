@@ -1,4 +1,4 @@
-"""A map of where the errors stand."""
+"""A map of where the errors are."""
 
 from __future__ import annotations
 
@@ -31,18 +31,34 @@ def plot_court(
     region: Region | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """False positives and misses, seen from above. Without a region, at their feet in the image.
+    """Plots where the false positives and misses are, seen from above.
+
+    Without a homography, they are drawn in image coordinates. Without a region, each mark is at the
+    middle of its box's bottom edge.
 
     Args:
-        errors: Which to draw.
-        region: The ground to draw on, in place of the result's own. It filters nothing here, so an
-            unfiltered result shows what a margin would take out.
+        result: What `evaluate` returned.
+        errors: "fp" for false positives, "fn" for misses, or "both".
+        region: The region to draw on, instead of the result's own. It filters nothing here, so an
+            unfiltered result shows what a margin would remove.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, Region, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> result = evaluate(Boxes([]), Boxes([[600, 400, 640, 500]]))
+        >>> court = Region.load("examples/clip/court.json")
+        >>> plot_court(result, region=court, ax=Figure().add_subplot()).get_title("left")
+        'Errors from above'
     """
     require_choice("errors", errors, ("both", "fp", "fn"))
     matches, ax = matches_of(result), style.axes(ax, (6.4, 5.4))
     pairing, region = matches.pairing, region or result.settings.region
     kinds = ["fp", "fn"] if errors == "both" else [errors]
-    # One share for both kinds, so that their densities compare.
+    # The same share of both kinds is drawn, so that their densities can be compared.
     share = min(1, _MOST_MARKS / max(sum(getattr(result, kind) for kind in kinds), 1))
     rng, handles, marks = np.random.default_rng(0), [], []
     for kind in kinds:
@@ -79,20 +95,20 @@ def _feet(corners: Any) -> Floats:
 
 
 def _mirrors(region: Region) -> bool:
-    """Whether the ground's axes turn the other way from the image's, whose y points down."""
+    """Whether the ground's axes are a mirror image of the image's axes, whose y points down."""
     given = region.homography
     first = next(iter(given)) if isinstance(given, dict) else None
     return bool(np.linalg.det(region._homographies([first])[0]) < 0)
 
 
 def _frame_view(ax: Axes, region: Region, points: Floats) -> int:
-    """Shows the region and the marks near it. Returns the number of the others."""
+    """Fits the view to the region and the marks near it. Returns how many marks are left out."""
     low, high = (
         region.polygon.min(axis=0) - region.margin,
         region.polygon.max(axis=0) + region.margin,
     )
     size = (high - low).max()
-    # Points near the horizon land any distance away.
+    # Points near the horizon can be projected extremely far away.
     near = points[((points > low - size / 2) & (points < high + size / 2)).all(axis=1)]
     shown = np.vstack([low, high, near])
     low, high = shown.min(axis=0) - size / 30, shown.max(axis=0) + size / 30

@@ -22,11 +22,24 @@ _MOST_UNNAMED = 80
 def plot_pr_curves(
     result: Evaluation, *, labels: Iterable[Id] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Precision against recall for each class.
+    """Plots precision against recall for each class.
 
     Args:
+        result: What `evaluate` returned, for predictions that have scores.
         labels: The classes to draw, by id or name. By default the six with the most annotations
-            are named, and the next 80 drawn in grey.
+            are named, and the next 80 are drawn in grey.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> boxes = Boxes([[0, 0, 9, 9]], label="cat", score=[0.9])
+        >>> ax = plot_pr_curves(evaluate(boxes, boxes), ax=Figure().add_subplot())
+        >>> ax.get_legend().texts[0].get_text()
+        'cat (AP 1.000)'
     """
     sweep, pairing = sweep_of(result).kept, matches_of(result).pairing
     curves, names = sweep.by_class, class_names(pairing)
@@ -73,7 +86,23 @@ def plot_pr_curves(
 
 
 def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
-    """Precision, recall and F1 at every score threshold, with the best F1 marked."""
+    """Plots precision, recall and F1 at every score threshold, with the best F1 marked.
+
+    Args:
+        result: What `evaluate` returned, for predictions that have scores. Scores below its
+            `min_score` are drawn too.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> result = evaluate(Boxes([[0, 0, 9, 9]]), Boxes([[0, 0, 9, 9]] * 2, score=[0.9, 0.4]))
+        >>> plot_confidence(result, ax=Figure().add_subplot()).get_legend().texts[-1].get_text()
+        'Best F1 1.000, at 0.9'
+    """
     curve, ax = sweep_of(result).every.pooled, style.axes(ax)
     style.fit_ratios(ax, curve.precision, curve.recall)
     ax.grid(alpha=0.25)
@@ -104,7 +133,7 @@ def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
 
 
 def _thinned(count: int, *columns: Floats) -> Integers:
-    """About `count` points that are evenly spread along the line, with both ends of any jump."""
+    """Picks about `count` points, evenly spread along the line, with both ends of any jump."""
     if len(columns[0]) <= count:
         return np.arange(len(columns[0]))
     travelled = np.cumsum(sum(np.abs(np.diff(column, prepend=column[0])) for column in columns))

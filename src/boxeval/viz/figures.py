@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-# Text is left to the browser, which has fonts for every script. The salt makes pages repeatable.
+# The browser draws the text, as it has fonts for every language. The salt makes pages repeatable.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "boxeval"}
-# Keeps a page with every picture that it can have under 5 MB.
+# The limit per picture. It keeps a page under 5 MB, even with every possible picture.
 _MOST_BYTES = 170_000
 
 
@@ -25,7 +25,7 @@ class Picture(NamedTuple):
 
 
 def render(plot: Callable[..., Axes], size: tuple[float, float] = (5.8, 4.8)) -> Picture:
-    """As SVG, or as JPEG if it holds a photograph or very many marks. pyplot is left alone."""
+    """Renders as SVG, or as JPEG for a photograph or very many marks. It does not use pyplot."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure, content = Figure(size, layout="constrained"), io.BytesIO()

@@ -1,4 +1,4 @@
-"""Finds and reads the picture behind a frame."""
+"""Finds and reads the picture of a frame."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _REORDERING = 64
 
 
 def read_image(image: Any) -> Image.Image:
-    """A file, a Pillow image, or an array of height × width (× RGB), in bytes or from 0 to 1."""
+    """Reads a file, a Pillow image, or a height × width (× RGB) array of bytes or of 0 to 1."""
     if isinstance(image, str | PathLike):
         try:
             with Image.open(Path(image)) as opened:
@@ -45,10 +45,10 @@ def read_image(image: Any) -> Image.Image:
 
 
 def read_video_frame(path: str | PathLike[str], index: int) -> Image.Image:
-    """The frame that is shown after `index` others. They are counted, since rates may vary."""
+    """Reads the frame at `index` in display order. It counts frames, since the rate may vary."""
 
     def opened() -> Any:
-        # A playlist posing as a video must not reach the network.
+        # A playlist that is named like a video must not reach the network.
         return av.open(str(Path(path).resolve()), options={"protocol_whitelist": "file"})
 
     try:
@@ -83,9 +83,9 @@ def read_video_frame(path: str | PathLike[str], index: int) -> Image.Image:
 def find_source(
     media: Path, sequence: Id | None, frame: Id | None, name: str | None, *, several: bool = False
 ) -> Any:
-    """The keyword for `overlay`, `image` or `video`, of a frame in a video or folder of media.
+    """Finds a frame in a video or a folder, and returns it as `overlay`'s `image` or `video`.
 
-    Names come from users' files, so they are looked for among what the folder holds, and never
+    Names come from users' files, so they are only compared with the folder's contents, and never
     made into paths. Unless there are `several` sequences, `media` may be the sequence itself.
     """
     if not media.is_dir():

@@ -30,7 +30,7 @@ def draw_region(ax: Axes, region: Region, homography: Floats, **looks: Any) -> l
 
 
 def _margin_limit(region: Region, edges: Floats) -> Floats:
-    """The edges moved outwards and joined by arcs; NaN where that is nearer to another edge."""
+    """Moves the edges outwards and joins them by arcs. A point nearer to another edge is NaN."""
     corner = edges[:, -1]
     dx, dy = (corner - edges[:, 0]).T
     centred = corner - corner.mean(axis=0)

@@ -1,4 +1,4 @@
-"""One frame with what became of each box."""
+"""Draws one frame, and shows what each box counted as."""
 
 from __future__ import annotations
 
@@ -54,13 +54,26 @@ def overlay(
     first_frame: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draws a frame's annotations, TPs, FPs and misses, and the region.
+    """Draws a frame's annotations, true positives, false positives and misses, and the region.
 
     Args:
-        frame, sequence: Ids, or the frame's image name. Either may be left out if there is one.
+        result: What `evaluate` returned.
+        frame: The frame's id or image name. It may be left out if there is only one frame.
+        sequence: The sequence's id. It may be left out if there is only one sequence.
         image: A file, a Pillow image or an RGB array to draw on.
-        video: A video file to take the frame from. With neither, the canvas is blank.
+        video: A video file to take the frame from. Without this or `image`, the canvas is blank.
         first_frame: The id of the video's first frame. By default 1, or 0 if there is a frame 0.
+        ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> from matplotlib.figure import Figure
+        >>> result = evaluate(Boxes([[0, 0, 9, 9]], frame=7), Boxes([[0, 0, 9, 8]], frame=7))
+        >>> overlay(result, 7, ax=Figure().add_subplot()).get_title("left")
+        'frame 7: 1 TP, 0 FP, 0 missed'
     """
     pairing = matches_of(result).pairing
     index, key = _find_frame(pairing, sequence, frame)
@@ -104,7 +117,7 @@ def overlay(
 
 
 def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
-    """Returns their entry in the legend. A white outline keeps them visible on any photograph."""
+    """Returns the legend entry. A white outline keeps the boxes visible on any photograph."""
     looks: dict[str, Any] = {"facecolor": "none", **_LOOKS[name]}
     corners = list(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2))
     outline = {"facecolor": "none", "edgecolor": "w", "linewidth": looks["linewidth"] + 1.2}
@@ -118,7 +131,7 @@ def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
 def _find_frame(
     pairing: Pairing, sequence: Id | None, frame: Id | None
 ) -> tuple[int, dict[str, Any]]:
-    """The frame's index in `frame_keys`, or -1 for a video's frame without boxes, and its ids."""
+    """Returns the frame's index in `frame_keys` (-1 for an empty video frame), and its ids."""
     frames, sequences = pairing.frame_keys["frame"], pairing.frame_keys.get("sequence")
     indices = np.arange(pairing.frame_count)
     if sequence is not None:
@@ -178,13 +191,13 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
         return boxes.boxes[chosen], list(zip(full, short, strict=True))
 
     def with_causes(word: str, codes: Any, named: dict[int, str]) -> list[str]:
-        # The last cause, that nothing is near, is plain to see.
+        # The last cause means that no box is near. The picture shows that, so it is not written.
         words = {code: f"{word}: {cause.replace('_', ' ')}" for code, cause in named.items()}
         return [word if code == max(named) else words[code] for code in codes.tolist()]
 
     missed, found = matches.missed[a_rows], matches.matched_prediction[a_rows] >= 0
     tp, fp = matched >= 0, matched == _core.FALSE_POSITIVE
-    # Those below `min_score` can be hundreds, and would bury the rest.
+    # There can be hundreds of predictions below `min_score`, and they would hide the rest.
     outside = matched == _core.FILTERED
     if result.settings.min_score is not None and predictions.score is not None:
         outside &= predictions.score >= np.float64(result.settings.min_score)
@@ -207,7 +220,7 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
 
 
 def _scale(pairing: Pairing, picture: Image.Image | None) -> Floats:
-    """What brings corners to the picture's pixels."""
+    """Returns the factors that convert corners to the picture's pixels."""
     normalized = pairing.annotations._metadata.normalized
     if normalized is None:
         extent = max(side._statistics.extent for side in (pairing.annotations, pairing.predictions))

@@ -51,15 +51,30 @@ def write_report(
     tags: str | PathLike[str] | None = None,
     **resampling: Any,
 ) -> Intervals:
-    """Writes the page, which needs no network and runs no script, and gives its headline figures.
+    """Writes an HTML page about an evaluation. The page needs no network and runs no script.
 
     Args:
-        media: What to draw the worst frames on: a video, a folder of images, or a folder with one
-            of those for each sequence. `first_frame` is as for `overlay`.
-        worst: How many frames to draw.
+        result: What `evaluate` returned.
+        path: The file. An old file is replaced only once the new one is complete.
+        title: The page's heading.
+        media: What to draw the worst frames on: a video, an image, a folder of images, or a folder
+            with one video or folder per sequence.
+        first_frame: As for `overlay`.
+        worst: How many frames to draw, from 0 to 12.
         fps, frames: As for `false_alarms`.
-        slices: Results of `slices` to include, by heading.
+        slices: {heading: result of `slices`} to include.
+        tags: A CSV file with a `sequence` column, a `frame` column or both. Each other column
+            becomes a table of slices.
         **resampling: The keywords of `intervals`.
+
+    Returns:
+        The page's headline figures, with their intervals.
+
+    Example:
+        >>> from boxeval import Boxes, evaluate
+        >>> result = evaluate(Boxes([[0, 0, 9, 9]]), Boxes([[0, 0, 9, 8]]))
+        >>> write_report(result, "report.html").recall.estimate
+        1.0
     """
     pairing = matches_of(result).pairing
     if not isinstance(worst, int) or not 0 <= worst <= MOST_OVERLAYS:
@@ -134,7 +149,7 @@ def _overlays(
 
 
 def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
-    """The result, and what changing one setting at a time would make of it."""
+    """Returns the result's figures, and the figures with one setting changed at a time."""
     used, scored = result.settings, has_scores(result)
     changes: dict[str, Settings] = {}
     if scored and (best := sweep_of(result).every.pooled.best_f1):
@@ -157,14 +172,14 @@ def _alternatives(result: Evaluation) -> list[dict[str, Any]]:
 
 
 def _short(path: str | None) -> str | None:
-    """Pages get passed on, so they do not say where on someone's disk the files were."""
+    """Shortens an absolute path. Pages are shared, so they must not reveal a user's folders."""
     if path is None or not Path(path).is_absolute():
         return path
     return Path(path).name
 
 
 def _fitted(table: Any) -> dict[str, Any]:
-    """All rows, or of too many those with the most errors."""
+    """Returns all rows, or if there are too many, the rows with the most errors."""
     total = len(table)
     if total > _MOST_ROWS:
         errors = table["fp"].to_numpy() + table["fn"].to_numpy()

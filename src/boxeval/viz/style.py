@@ -1,4 +1,4 @@
-"""Colours from Okabe and Ito's palette. Each goes with a line style, marker or word of its own."""
+"""Colours from Okabe and Ito's palette. Each also has its own line style, marker or word."""
 
 from __future__ import annotations
 
@@ -39,14 +39,14 @@ def label_axes(ax: Axes, title: str, x: str, y: str) -> None:
 
 
 def fit_ratios(ax: Axes, *columns: Any) -> None:
-    """Starts the y axis at the tenth below the lowest value, so that good results show detail."""
+    """Starts the y axis at the lowest value, rounded down to 0.1, so good results show detail."""
     lowest = min(np.nanmin(column, initial=0.9) for column in columns)
     bottom = np.floor(lowest * 10) / 10
     ax.set_ylim(bottom - (1 - bottom) / 50, 1 + (1 - bottom) / 50)
 
 
 def legend_below(ax: Axes, handles: list[Any], columns: int, gap: float = 3.4) -> None:
-    """Outside the axes, where it hides no data. `gap` is in lines of text."""
+    """Puts the legend below the axes, where it hides no data. `gap` is in lines of text."""
     ax.legend(
         handles=handles,
         loc="upper center",
@@ -61,7 +61,7 @@ def legend_below(ax: Axes, handles: list[Any], columns: int, gap: float = 3.4) -
 
 
 def literal(name: object, longest: int = 24) -> str:
-    """A user's name as Matplotlib must get it to draw it as it is: no formula, and not hidden."""
+    """Shortens and escapes a name, so that Matplotlib neither hides it nor reads it as maths."""
     text = printable(str(name))
     if len(text) > longest:
         text = f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"
