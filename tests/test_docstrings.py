@@ -34,7 +34,7 @@ def public_objects():
         for name, member in inspect.getmembers(each) if inspect.isclass(each) else ():
             member = getattr(member, "__func__", member)
             is_field = name in getattr(each, "__dataclass_fields__", ())
-            is_ours = getattr(member, "__module__", "").startswith("boxeval")
+            is_ours = str(getattr(member, "__module__", "")).startswith("boxeval")
             if name[0] != "_" and is_ours and not is_field:
                 yield from [member] if inspect.isfunction(member) else []
 
