@@ -168,6 +168,7 @@ def test_lists_pair_by_position_or_by_id():
         ),
         ({"boxes": np.ones((1, 6))}, r"frames\[1\]: boxes: got shape \(1, 6\)"),
         ({"boxes": [B], "labels": [1], "classes": [2]}, "two keys that mean label"),
+        ({"boxes": [B], "category": [1], "class": [2]}, "two keys that mean label"),
         ({"labels": [1]}, r"frames\[1\]: has no 'boxes'"),
         ({"boxes": [B]}, r"frames\[1\]: has no label"),
         ({"boxes": [B], "labels": [1], "scores": np.ones(1)}, r"frames\[1\]: has the score"),

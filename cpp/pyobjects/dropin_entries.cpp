@@ -35,8 +35,8 @@ void track(const nb::dict& entry) {
     if (!PyObject_GC_IsTracked(entry.ptr())) PyObject_GC_Track(entry.ptr());
 }
 
-void place_entries(const nb::list& entries, nb::handle slots, nb::handle type,
-                   const nb::tuple& store) {
+void insert_entries(const nb::list& entries, nb::handle slots, nb::handle type,
+                    const nb::tuple& store) {
     std::size_t index = 0;
     for (const std::int64_t slot : elements<std::int64_t>(slots)) {
         PyObject* entry = unbuilt_entry(type, store, index++).release().ptr();
@@ -184,7 +184,7 @@ nb::tuple pack_entries(const nb::list& entries, nb::handle class_starts, nb::han
 void register_dropin_entries(nb::module_& module) {
     module.def("unbuilt_entry", unbuilt_entry);
     module.def("track", track);
-    module.def("place_entries", place_entries);
+    module.def("insert_entries", insert_entries);
     module.def("pack_entries", pack_entries);
 }
 

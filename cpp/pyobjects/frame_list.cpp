@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include <bit>
 #include <numeric>
 
 namespace boxeval {
@@ -86,6 +87,7 @@ void FrameList::note_type(std::size_t field, bool is_text, std::size_t index,
 
 void FrameList::find_values(nb::handle entry, Values& values, std::size_t index,
                             nb::handle converter) {
+    std::uint64_t repeated = 0;
     std::uint64_t settled = 0;
     PyObject *key = nullptr, *value = nullptr;
     for (Py_ssize_t position = 0; PyDict_Next(entry.ptr(), &position, &key, &value);) {
@@ -96,11 +98,17 @@ void FrameList::find_values(nb::handle entry, Values& values, std::size_t index,
         if (!found) continue;
         const long code = PyLong_AsLong(found);
         const std::size_t field = code < 0 ? ~code : code;
-        if (code < 0 && values.at(field).is_valid()) continue;
+        if (code < 0 && values.at(field).is_valid()) {
+            repeated |= bit(field);
+            continue;
+        }
         if (settled & bit(field)) converter.attr("refuse_twice")(fields_[field].name, index);
         if (code >= 0) settled |= bit(field);
         values.at(field) = std::move(held);
     }
+    // Two synonyms are ambiguous, unless a usual key settles the matter.
+    if (const std::uint64_t open = repeated & ~settled)
+        converter.attr("refuse_twice")(fields_[std::countr_zero(open)].name, index);
 }
 
 void FrameList::add_frame(const Values& values, std::size_t index, nb::handle converter) {

@@ -110,9 +110,8 @@ def require_known(names: Iterable[str], known: Collection[str], noun: str = "set
 
 def is_several(value: object) -> bool:
     """For arguments that take one value or several. A string counts as one value."""
-    return (
-        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
-    )
+    is_scalar = isinstance(value, str) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_scalar
 
 
 def as_list(value: Any) -> list[Any]:

@@ -117,23 +117,12 @@ def match(
     from boxeval import reference
     from boxeval.reference.backends import BACKENDS
 
-    pairs = reference.match_boxes(
-        reference.to_boxes(annotations.tolist(), box_format),
-        reference.to_boxes(
-            predictions.tolist(), box_format, None if scores is None else scores.tolist()
-        ),
-        rule,
-        min_iou,
-        BACKENDS[backend],
-    )
+    given = None if scores is None else scores.tolist()
+    a = reference.to_boxes(annotations.tolist(), box_format)
+    p = reference.to_boxes(predictions.tolist(), box_format, given)
+    pairs = reference.match_boxes(a, p, rule, min_iou, BACKENDS[backend])
     matched = np.array([pair[:2] for pair in pairs], dtype=np.int64).reshape(-1, 2).T.copy()
-    return Match(
-        matched[0],
-        matched[1],
-        np.array([pair.iou for pair in pairs], dtype=np.float64),
-        np.delete(np.arange(len(annotations)), matched[0]),
-        np.delete(np.arange(len(predictions)), matched[1]),
-        rule,
-        min_iou,
-        backend,
-    )
+    ious = np.array([pair.iou for pair in pairs], dtype=np.float64)
+    missed = np.delete(np.arange(len(annotations)), matched[0])
+    unmatched = np.delete(np.arange(len(predictions)), matched[1])
+    return Match(matched[0], matched[1], ious, missed, unmatched, rule, min_iou, backend)

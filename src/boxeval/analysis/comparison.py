@@ -124,15 +124,12 @@ def compare_files(
 
 def _grid(min_scores: Any = (), margins: Any = (), **settings: Any) -> list[Counts]:
     """Every combination, with each filter first off and then on. The last has all filters on."""
-    rules, ious = (
-        as_list(settings.pop("rules", "hungarian")),
-        as_list(settings.pop("min_ious", 0.5)),
-    )
+    rules = as_list(settings.pop("rules", "hungarian"))
+    ious = as_list(settings.pop("min_ious", 0.5))
     require(rules and ious, "rules and min_ious", [], "at least one of each")
     require_known(settings, ("region", "class_agnostic", "threads", "backend", "check"))
-    margins, scores = (
-        [x for x in as_list(each) if x is not None] for each in (margins, min_scores)
-    )
+    margins = [margin for margin in as_list(margins) if margin is not None]
+    scores = [score for score in as_list(min_scores) if score is not None]
     if (region := Counts(**settings).settings.region) is None and margins:
         raise InputError("margins: got no region, which a margin needs")
     regions = [] if region is None else [region.with_margin(m) for m in margins] or [region]
@@ -193,10 +190,8 @@ def disagreements(first: Evaluation, second: Evaluation) -> Listing:
     change = gained + lost + np.abs(after.fp - before.fp)
     frames = np.argsort(-change, kind="stable")[: np.count_nonzero(change)]
 
-    columns = key_columns(both.frame_keys, frames) | {
-        "gained": gained[frames],
-        "lost": lost[frames],
-    }
+    columns = key_columns(both.frame_keys, frames)
+    columns |= {"gained": gained[frames], "lost": lost[frames]}
     for name, counts in (("first", before), ("second", after)):
         columns |= {f"{kind}_{name}": column[frames] for kind, column in counts._asdict().items()}
     options = {"second_settings": second.settings.to_dict()}

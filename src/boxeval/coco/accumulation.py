@@ -88,8 +88,6 @@ def summary(tables: Callable[[list[int]], list[Floats]], p: Any) -> Iterator[tup
     for stat in stats:
         title = "Average Recall     (AR)" if stat.is_recall else "Average Precision  (AP)"
         iou = f"{stat.min_iou:.2f}" if stat.min_iou else f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}"
-        mean, setting = (
-            table.mean(stat),
-            f"IoU={iou:9} | area={stat.area:>6} | maxDets={stat.cap:3}",
-        )
+        mean = table.mean(stat)
+        setting = f"IoU={iou:9} | area={stat.area:>6} | maxDets={stat.cap:3}"
         yield mean, f" {title} @[ {setting} ] = {mean:.3f}"

@@ -31,12 +31,8 @@ def find_problems(
         table = chosen.table
         if not len(table.boxes):
             source = untouched(coco)
-            images = (
-                getattr(coco, "imgToAnns", ())
-                if source is None
-                else source.table.image.categories or ()
-            )
-            _require_same_type("image", name, images, "params.imgIds", grid.images)
+            images = source.table.image.categories if source else getattr(coco, "imgToAnns", ())
+            _require_same_type("image", name, images or (), "params.imgIds", grid.images)
             _require_same_type("category", name, chosen.met, "params.catIds", grid.categories)
         is_valid, extent, pixel_like = _core.box_statistics(table.boxes, "xywh")
         _require_numbers(name, table, boxes_too=not is_valid)

@@ -339,11 +339,8 @@ def _indexes(dataset: Record) -> dict[str, Any]:
         try:
             return [record[key] for record in records]
         except (KeyError, TypeError):
-            row = next(
-                row
-                for row, record in enumerate(records)
-                if not hasattr(record, "keys") or key not in record
-            )
+            has_key = [hasattr(record, "keys") and key in record for record in records]
+            row = has_key.index(False)
             raise InputError(f"{name}[{row}]: got no {key}, expected one in every record") from None
 
     def by_id(name: str) -> dict[Any, Record]:

@@ -17,10 +17,11 @@ from boxeval.coco.lazy import BuiltOnTouch, forget, supply
 from boxeval.coco.matching import Matching, fits_engine
 from boxeval.coco.original import is_stock, real
 from boxeval.coco.packing import Scope, pack
-from boxeval.coco.params import IOU_TYPES, Grid, Params, distinct_ids, in_order, numbers
+from boxeval.coco.params import IOU_TYPES, Grid, Params, in_order, numbers, unique_ids
 from boxeval.coco.selection import choose
 from boxeval.coco.tables import Record
 from boxeval.data.arrays import Floats
+from boxeval.data.schema import ROLES
 from boxeval.errors import InputError, require_choice, warn
 
 
@@ -83,9 +84,9 @@ class COCOeval:
         p = self.params
         if p.useSegm is not None:
             p.iouType = "segm" if p.useSegm == 1 else "bbox"
-        p.imgIds = distinct_ids("params.imgIds", p.imgIds)
+        p.imgIds = unique_ids("params.imgIds", p.imgIds)
         if p.useCats:
-            p.catIds = distinct_ids("params.catIds", p.catIds)
+            p.catIds = unique_ids("params.catIds", p.catIds)
         p.maxDets = sorted(p.maxDets)
 
         grid = Grid.of(p)
@@ -267,11 +268,8 @@ class COCOeval:
         self._require_both_sides()
         listed = self.cocoGt.getCatIds()
         complete = set(grid.categories.tolist()).issuperset(listed)
-        matching = Matching(
-            grid,
-            choose(self.cocoGt, "annotations", grid, all_categories=complete),
-            choose(self.cocoDt, "predictions", grid, all_categories=complete),
-        )
+        sides = zip((self.cocoGt, self.cocoDt), ROLES, strict=True)
+        matching = Matching(grid, *(choose(*side, grid, all_categories=complete) for side in sides))
         found = find_problems(
             matching, self.cocoGt, self.cocoDt, listed, check_units=self.check_units
         )
@@ -298,8 +296,6 @@ class COCOeval:
         if self._matching is None:
             return supply(self, _gts=defaultdict(list), _dts=defaultdict(list))
         (coco_gt, coco_dt), grid = self._matched, self._matching.grid
-        return supply(
-            self,
-            _gts=cells.prepared(coco_gt, "annotations", grid, "bbox"),
-            _dts=cells.prepared(coco_dt, "predictions", grid, "bbox"),
-        )
+        annotations = cells.prepared(coco_gt, "annotations", grid, "bbox")
+        predictions = cells.prepared(coco_dt, "predictions", grid, "bbox")
+        return supply(self, _gts=annotations, _dts=predictions)

@@ -123,7 +123,7 @@ class EvalImgsStore(NamedTuple):
         label, image = np.divmod(self.cells, images)
         slots = (label * ranges + np.arange(ranges)[:, None]) * images + image
         # The garbage collector stops tracking a plain tuple of arrays.
-        _core.dropin.place_entries(entries, slots, UnbuiltEntry, tuple(self))
+        _core.dropin.insert_entries(entries, slots, UnbuiltEntry, tuple(self))
         return entries
 
     def ious(self) -> dict[tuple[Any, Any], Any]:
@@ -141,16 +141,14 @@ class EvalImgsStore(NamedTuple):
         sizes, cell = divmod(index, len(self.cells))
         a, p = self._rows(cell)
         crowd = self.crowd[a].tolist()
+        annotations = self.annotation_ids[a].tolist(), self.annotation_areas[a].tolist()
+        predictions = self.prediction_ids[p].tolist(), self.prediction_areas[p].tolist()
         return make_entry(
             (*self._key(cell), self.sizes[sizes].tolist(), self.cap),
             self.thresholds,
             self._matrix(a, p) if crowd else None,
-            (self.annotation_ids[a].tolist(), self.annotation_areas[a].tolist(), crowd, crowd),
-            (
-                self.prediction_ids[p].tolist(),
-                self.prediction_areas[p].tolist(),
-                self.score[p].tolist(),
-            ),
+            (*annotations, crowd, crowd),
+            (*predictions, self.score[p].tolist()),
         )[0]
 
     def _key(self, cell: int) -> tuple[Any, Any]:

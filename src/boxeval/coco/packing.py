@@ -55,15 +55,9 @@ class Scope(NamedTuple):
     def is_all_of(self, matching: Matching) -> bool:
         grid = matching.grid
         extent = len(grid.classes), len(grid.sizes), len(grid.images)
-        return (
-            self.extent == extent
-            and self.thresholds == len(grid.thresholds)
-            and max(self.caps, default=0) <= grid.cap
-            and all(
-                np.array_equal(indices, np.arange(size))
-                for indices, size in zip(self[:3], extent, strict=True)
-            )
-        )
+        same_grid = (self.extent, self.thresholds) == (extent, len(grid.thresholds))
+        in_order = all(map(np.array_equal, self[:3], map(np.arange, extent)))
+        return same_grid and in_order and max(self.caps, default=0) <= grid.cap
 
 
 def pack(entries: Any, scope: Scope) -> list[MatchFlags]:

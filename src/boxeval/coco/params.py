@@ -99,14 +99,9 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, params: Any) -> Grid:
         sizes = numbers("areaRng", params.areaRng, "pairs of [smallest, largest]", (2,))
-        return cls(
-            id_array(params.imgIds),
-            id_array(params.catIds),
-            bool(params.useCats),
-            numbers("iouThrs", params.iouThrs, "a list of numbers"),
-            sizes,
-            checked_caps(params.maxDets)[-1],
-        )
+        ids = id_array(params.imgIds), id_array(params.catIds)
+        thresholds = numbers("iouThrs", params.iouThrs, "a list of numbers")
+        return cls(*ids, bool(params.useCats), thresholds, sizes, checked_caps(params.maxDets)[-1])
 
     @property
     def classes(self) -> Array:
@@ -122,7 +117,7 @@ def id_array(ids: Iterable[Any]) -> Array:
     return array.ravel() if is_exact else np.fromiter(ids, object, len(ids))
 
 
-def distinct_ids(name: str, ids: Any) -> list[Any]:
+def unique_ids(name: str, ids: Any) -> list[Any]:
     """Returns the unique ids in rising order, as NumPy scalars, which is what pycocotools does."""
     given = id_array(as_list(ids))
     ordered = in_order(name, set(values := given.tolist()))

@@ -35,10 +35,10 @@ def load_results(coco: Any, results: Any) -> Results | Record:
     """Returns a source, or a `dataset` if the results do not fit into columns."""
     source = untouched(coco)
     annotations = source if isinstance(source, AnnotationFile) else header_of(coco.dataset)
-    origin, loaded = "results", None
+    location, loaded = "results", None
     if isinstance(results, (str, os.PathLike)):
         file = File(results)
-        origin, loaded = f"{file.path}, records", _of_file(file, annotations)
+        location, loaded = f"{file.path}, records", _of_file(file, annotations)
         if loaded is None and not isinstance(results := file.text.parse(), list):
             raise InputError(f"{file.path}: got a {type(results).__name__}, expected a list")
     elif isinstance(results, np.ndarray):
@@ -56,11 +56,11 @@ def load_results(coco: Any, results: Any) -> Results | Record:
         try:
             table, rows = table_of_records(results, "results")
         except RowError as error:
-            return _irregular(coco, results, origin, error)
+            return _irregular(coco, results, location, error)
         unusual = {row: copy_of(results[row]) for row in rows}
-        table = table._replace(origin=origin)
+        table = table._replace(location=location)
         loaded = Results(table, annotations, partial(records_of_table, table, unusual))
-    _require_known(coco, loaded.table.image, origin)
+    _require_known(coco, loaded.table.image, location)
     return loaded
 
 
@@ -98,16 +98,16 @@ def checked_array(data: Any) -> Array:
     return np.asarray(data)
 
 
-def _irregular(coco: Any, results: list[Any], origin: str, error: RowError) -> Record:
+def _irregular(coco: Any, results: list[Any], location: str, error: RowError) -> Record:
     """Loads masks, keypoints, captions, or boxes that only a subclass can evaluate."""
     if not all(isinstance(each, Mapping) and "image_id" in each for each in results):
-        raise InputError(f"{origin}[{error.row}]: {error.problem}")
+        raise InputError(f"{location}[{error.row}]: {error.problem}")
     records = [copy_of(each) for each in results]
-    _require_known(coco, ids_of("image_id", [each["image_id"] for each in records]), origin)
+    _require_known(coco, ids_of("image_id", [each["image_id"] for each in records]), location)
     if np.size(records[0].get("bbox", ())):
         return header_of(coco.dataset) | {"annotations": completed(records)}
     if records[0].keys().isdisjoint(("segmentation", "keypoints", "caption")):
-        raise InputError(f"{origin}[{error.row}]: {error.problem}")
+        raise InputError(f"{location}[{error.row}]: {error.problem}")
     dataset: Record = real("COCO", "loading results without boxes").loadRes(coco, records).dataset
     return dataset
 
@@ -120,14 +120,14 @@ def image_ids(coco: Any) -> Collection[Any]:
     return source.image_ids if isinstance(source, AnnotationFile) else coco.imgs
 
 
-def _require_known(coco: Any, images: Ids, origin: str) -> None:
+def _require_known(coco: Any, images: Ids, location: str) -> None:
     known = image_ids(coco)
     unknown = [code for code, image in enumerate(images.categories or ()) if image not in known]
     if unknown:
         row = int(np.isin(images.codes, unknown).argmax())
         image = images.at(row)
         raise UnknownImageError(
-            f"{origin}[{row}]: got image_id {image!r}, which the annotations do not list; "
+            f"{location}[{row}]: got image_id {image!r}, which the annotations do not list; "
             f"{_likely_cause(image, known)}"
         )
 

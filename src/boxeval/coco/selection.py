@@ -42,10 +42,8 @@ def choose(coco: Any, role: Role, grid: Grid, *, all_categories: bool) -> Chosen
 
     `all_categories` says that the grid has every listed category, so few records will be left out.
     """
-    images, categories = (
-        Vocabulary.of(grid.images.tolist()),
-        Vocabulary.of(grid.categories.tolist()),
-    )
+    images = Vocabulary.of(grid.images.tolist())
+    categories = Vocabulary.of(grid.categories.tolist())
     source = untouched(coco) if is_stock(coco, "getAnnIds", "loadAnns") else None
     # Results can serve as annotations, and the reverse, but only as dicts.
     if source is None or (source.table.score is None) != (role == "annotations"):

@@ -35,7 +35,7 @@ class Table(NamedTuple):
     Attributes:
         area: None where it is each box's width times its height.
         ids: None where the records are numbered from 1.
-        origin: The name of their list in messages, if the rows can be traced back to that list.
+        location: The name of their list in messages, if the rows can be traced back to that list.
         rows: Their indices in that list, if they are only a part of it.
     """
 
@@ -47,7 +47,7 @@ class Table(NamedTuple):
     crowd: Flags | None = None
     ignore: Flags | None = None
     ids: Array | None = None
-    origin: str | None = None
+    location: str | None = None
     rows: Integers | None = None
 
     def take(self, rows: Integers) -> Table:
@@ -56,7 +56,7 @@ class Table(NamedTuple):
 
         keys = self.image.take(rows), self.category.take(rows)
         indices = rows if self.rows is None else self.rows[rows]
-        return Table._make((*keys, *map(taken, self[2:-2]), self.origin, indices))
+        return Table._make((*keys, *map(taken, self[2:-2]), self.location, indices))
 
     def areas(self) -> Floats:
         return self.boxes[:, 2] * self.boxes[:, 3] if self.area is None else self.area
@@ -69,9 +69,9 @@ class Table(NamedTuple):
     def describe(self, side: str, row: int) -> str:
         record_id = self.record_ids()[row : row + 1].tolist()[0]
         known_by = f"id {record_id!r}, image {self.image.at(row)!r}"
-        if self.origin is None:
+        if self.location is None:
             return f"{side}, annotation ({known_by})"
-        return f"{self.origin}[{row if self.rows is None else self.rows[row]}] ({known_by})"
+        return f"{self.location}[{row if self.rows is None else self.rows[row]}] ({known_by})"
 
 
 def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
@@ -83,13 +83,9 @@ def table_of_records(records: list[Any], role: Role) -> tuple[Table, list[int]]:
     images, categories, ids, boxes, area, score, crowd, ignore, unusual = _core.dropin.read_records(
         records, role
     )
-    table = Table(
-        ids_of("image_id", images),
-        ids_of("category_id", categories),
-        boxes,
-        area,
-        ids=None if role == "results" else np.fromiter(ids, object, len(ids)),
-    )
+    record_ids = None if role == "results" else np.fromiter(ids, object, len(ids))
+    keys = ids_of("image_id", images), ids_of("category_id", categories)
+    table = Table(*keys, boxes, area, ids=record_ids)
     if role == "annotations":
         return table._replace(crowd=crowd, ignore=ignore), unusual
     return table._replace(score=score), unusual
@@ -103,7 +99,7 @@ def table_of_array(data: Array) -> Table:
         data[:, 1:5].astype(np.float64, order="C"),
         (data[:, 3] * data[:, 4]).astype(np.float64),
         data[:, 5].astype(np.float64),
-        origin="results",
+        location="results",
     )
 
 
@@ -122,12 +118,8 @@ def table_of_file(path: object, records: Records | None, role: Role) -> Table | 
     if records is None or columns is None or records.key != key:
         return None
     image, category, boxes, last = columns
-    table = Table(
-        _as_categories(image.ids),
-        _as_categories(category.ids),
-        boxes.values,
-        origin=f"{path}, {key}",
-    )
+    keys = _as_categories(image.ids), _as_categories(category.ids)
+    table = Table(*keys, boxes.values, location=f"{path}, {key}")
     if role == "results":
         return table._replace(score=last.values)
     area, crowd, ignore = (records.columns.get(name) for name in ("area", "iscrowd", "ignore"))

@@ -94,9 +94,9 @@ class Boxes:
         require_known(columns, COLUMNS, "column")
         self._coordinates: Reals = arrays.read_only(arrays.box_array("boxes", boxes))
         self._box_format = box_format
-        self._metadata = (
-            _metadata if normalized is None else _metadata._replace(normalized=normalized)
-        )
+        if normalized is not None:
+            _metadata = _metadata._replace(normalized=normalized)
+        self._metadata = _metadata
         rows, invalid = len(self), None
         if drop_invalid and not _core.box_statistics(self._coordinates, box_format)[0]:
             invalid = _core.invalid_boxes(self._coordinates, box_format)

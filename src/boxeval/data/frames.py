@@ -76,10 +76,8 @@ class FrameColumns:
             columns[name] = values
 
         positions = np.arange(len(sizes))
-        for name, own in (
-            ("frame", ids[0] or Ids(positions, None, positions)),
-            ("sequence", ids[1]),
-        ):
+        frames = ids[0] or Ids(positions, None, positions)
+        for name, own in (("frame", frames), ("sequence", ids[1])):
             if own is not None:
                 if len(own.codes) != len(sizes):
                     raise InputError(f"{self.side}: some frames have ids and others have none")
@@ -95,12 +93,8 @@ class FrameColumns:
             names, label = getattr(entry, "data", {}).get("class_name"), entry.class_id
             if names is not None and label is not None:
                 self._class_names.update(zip(map(int, label), map(str, names), strict=True))
-            values = (
-                entry.xyxy,
-                entry.confidence,
-                names if label is None else label,
-                entry.tracker_id,
-            )
+            label = names if label is None else label
+            values = entry.xyxy, entry.confidence, label, entry.tracker_id
         elif hasattr(found, "conf") and hasattr(found, "cls"):  # Ultralytics
             self._class_names.update(getattr(entry, "names", None) or {})
             values = found.xyxy, found.conf, found.cls, found.id

@@ -37,7 +37,6 @@ def relabelled(labels: Ids, mapping: Mapping[Any, Id]) -> Ids:
     # When classes merge, the one that keeps its id also keeps its name.
     listed.sort(key=lambda index: new[index] != ids[index])
     codes, first = np.unique(table.codes[listed], return_index=True)
-    details = (
-        {} if to_text or labels.names is None else {"names": [names[listed[i]] for i in first]}
-    )
+    keeps_names = not to_text and labels.names is not None
+    details = {"names": [names[listed[i]] for i in first]} if keeps_names else {}
     return Ids(rows.codes, rows.categories, codes, details, labels.complete)

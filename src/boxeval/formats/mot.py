@@ -97,17 +97,12 @@ def _parse(lines: Lines, dialect: Dialect) -> Chunk:
 
 def _to_boxes(source: Source, table: pa.Table, locate: Callable[[int], str]) -> Boxes:
     table = pack_table(table, _CORNERS, source.options.threads)
-    files = (
-        named_ids(source.folder, view(table[FILE]), source.stems()) if source.is_folder else None
-    )
+    folder = source.folder
+    files = named_ids(folder, view(table[FILE]), source.stems()) if source.is_folder else None
     with locating(locate):
-        return source.boxes(
-            boxes_of(table[BOXES]),
-            sequence=files,
-            frame=view(table["frame"]),
-            track=view(table["track"]),
-            score=scores_or_none(view(table["score"])),
-        )
+        ids = {"sequence": files, "frame": view(table["frame"]), "track": view(table["track"])}
+        score = scores_or_none(view(table["score"]))
+        return source.boxes(boxes_of(table[BOXES]), score=score, **ids)
 
 
 FORMAT = Format(

@@ -44,10 +44,8 @@ class MatchFlags(Immutable):
         return _core.rank_by_class(self.score, self.class_of, classes, self.tie_order, self.threads)
 
     def exact_curves(self, setting: int, cap: int, settings: Settings) -> ExactCurves:
-        class_of = (
-            self.class_of if self.rank is None else np.where(self.rank < cap, self.class_of, -1)
-        )
-        annotations = self.annotations[setting][:, 0]
+        rank, annotations = self.rank, self.annotations[setting][:, 0]
+        class_of = self.class_of if rank is None else np.where(rank < cap, self.class_of, -1)
         return ExactCurves(
             self.score, self.flags[setting], class_of, annotations, settings, self.threads
         )
@@ -61,13 +59,8 @@ class MatchFlags(Immutable):
         if not (counts := true | false).all():
             rows, true = rows[counts], true[counts]
         tp, score = np.cumsum(true), self.score[rows].astype(np.float64, copy=False)
-        return Curve(
-            score,
-            tp,
-            np.arange(1, len(tp) + 1) - tp,
-            int(self.annotations[number][k, bit]),
-            settings,
-        )
+        annotations = int(self.annotations[number][k, bit])
+        return Curve(score, tp, np.arange(1, len(tp) + 1) - tp, annotations, settings)
 
 
 def count_annotations(
@@ -99,17 +92,10 @@ def sample_precision(
     limits = np.array(caps, np.int64), np.array(sampled, np.int64)
     for each in found:
         for flags, totals in zip(each.flags, each.annotations, strict=True):
-            rows, counts = (flags, each.score if with_scores else None, each.rank), totals[classes]
-            tp, *samples = _core.sample_precision(
-                each.ranking,
-                *rows,
-                classes,
-                counts,
-                counts.shape[1],
-                *limits,
-                recalls,
-                each.threads,
-            )
+            counts: Any = totals[classes]
+            rows = each.ranking, flags, each.score if with_scores else None, each.rank
+            arguments = *rows, classes, counts, counts.shape[1], *limits, recalls, each.threads
+            tp, *samples = _core.sample_precision(*arguments)
             parts.append([recall_of(tp, counts), *samples])
     return parts[0] if len(parts) == 1 else [np.hstack(table) for table in zip(*parts, strict=True)]
 

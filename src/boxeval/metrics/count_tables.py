@@ -23,10 +23,8 @@ def count_cells(matches: Matches, unit: Unit, *, with_ious: bool = False) -> Par
     """Unless `with_ious` is set, the sum of all IoUs is put in the first cell."""
     pairing = matches.pairing
     units, cell_of = pairing.units(unit)
-    count, classes = (
-        max((len(ids.codes) for ids in units.values()), default=1),
-        len(pairing.classes.codes),
-    )
+    count = max((len(ids.codes) for ids in units.values()), default=1)
+    classes = len(pairing.classes.codes)
     cells: Integers = np.arange(count if any(pairing.each(len)) else 0)
     if classes > 1 and count == 1:
         cells, cell_of = np.arange(classes), pairing.class_of
@@ -59,9 +57,8 @@ def summed_cells(partial: Partial) -> Partial:
 def totals(partial: Partial) -> tuple[int, int, int, int]:
     """TP, FP, FN and the sum of IoUs."""
     columns = partial.tables["cells"].columns
-    tp, fp, fn, high, low = (
-        int(columns[name].sum()) for name in (*CountColumns._fields, "iou_high", "iou_low")
-    )
+    names = *CountColumns._fields, "iou_high", "iou_low"
+    tp, fp, fn, high, low = (int(columns[name].sum()) for name in names)
     return tp, fp, fn, (high << _LOW_BITS) + low
 
 
@@ -89,9 +86,7 @@ def matched_pairs(matches: Matches) -> Rows:
         "annotation_row": a_rows,
         "prediction_row": p_rows,
         "iou": matches.iou[p_rows],
-        "score": np.full(len(p_rows), np.nan)
-        if score is None
-        else score[p_rows].astype(np.float64),
+        "score": np.full(len(p_rows), np.nan if score is None else score[p_rows], np.float64),
     }
     return Rows.of(columns, pairing.frame_of.annotations[a_rows], pairing.frame_count)
 
@@ -100,10 +95,8 @@ def pair_columns(partial: Partial) -> Columns:
     """The table of matches, by annotation row."""
     rows = partial.tables["matches"]
     order = rows.columns["annotation_row"].argsort(kind="stable")
-    columns, unit_of = (
-        {name: column[order] for name, column in rows.columns.items()},
-        rows.unit_of()[order],
-    )
+    columns = {name: column[order] for name, column in rows.columns.items()}
+    unit_of = rows.unit_of()[order]
     keys = {name: ids.take(unit_of) for name, ids in partial.units.items()}
     keys["label"] = partial.classes.take(columns.pop("class"))
     if np.isnan(columns["score"]).all() and len(order):

@@ -126,11 +126,8 @@ class Curve(Result):
             0.5
         """
         # A point at which only ignored predictions have been seen has no precision.
-        first = (
-            int((self.tp + self.fp > 0).argmax())
-            if len(self) and not self.tp[0] + self.fp[0]
-            else 0
-        )
+        starts_empty = len(self) and not self.tp[0] + self.fp[0]
+        first = int((self.tp + self.fp > 0).argmax()) if starts_empty else 0
         found = area(self.precision[first:], self.recall[first:], method)
         return found if self.annotations else float("nan")
 
@@ -139,10 +136,8 @@ class Curve(Result):
         return {name: getattr(self, name)[rows] for name in names}
 
     def _header(self) -> dict[str, Any]:
-        return {
-            name: plain(getattr(self, name))
-            for name in ("label", "annotations", "best_f1", "settings")
-        }
+        names = "label", "annotations", "best_f1", "settings"
+        return {name: plain(getattr(self, name)) for name in names}
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
         return self._header() | self._columns()
@@ -182,25 +177,15 @@ class ExactCurves:
     def of(cls, pairing: Pairing, settings: Settings, steps: Array) -> ExactCurves:
         counted = pairing.class_of.annotations[~flagged(pairing.annotations)]
         annotations = np.bincount(counted, minlength=len(pairing.classes.codes))
-        return cls(
-            pairing.scores("a curve"),
-            steps,
-            pairing.kept_classes(),
-            annotations,
-            settings,
-            pairing.threads,
-        )
+        score = pairing.scores("a curve")
+        return cls(score, steps, pairing.kept_classes(), annotations, settings, pairing.threads)
 
     @cached_property
     def by_class(self) -> list[Curve]:
         rows = self.score, self.steps, self.class_of
         score, tp, fp, starts = _core.add_up_steps(*rows, len(self.annotations), self.threads)
-        return [
-            Curve(score[a:b], tp[a:b], fp[a:b], count, self.settings)
-            for (a, b), count in zip(
-                pairwise(starts.tolist()), self.annotations.tolist(), strict=True
-            )
-        ]
+        classes = zip(pairwise(starts.tolist()), self.annotations.tolist(), strict=True)
+        return [Curve(score[a:b], tp[a:b], fp[a:b], n, self.settings) for (a, b), n in classes]
 
     @cached_property
     def pooled(self) -> Curve:

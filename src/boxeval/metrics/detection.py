@@ -98,10 +98,9 @@ class Evaluation(Counted):
 
     @cached_property
     def _cells(self) -> Partial:
-        source = self._source
-        return (
-            count_tables.count_cells(source, "sequence") if isinstance(source, Matches) else source
-        )
+        if isinstance(source := self._source, Partial):
+            return source
+        return count_tables.count_cells(source, "sequence")
 
     def _counts_by(self, column: str) -> Columns:
         if column == "frame" and isinstance(self._source, Matches):
@@ -111,11 +110,8 @@ class Evaluation(Counted):
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
         tables = {"per_class": "label", "per_sequence": "sequence"}
-        content = (
-            self._figures()
-            | public
-            | {k: to_records(self._counts_by(v)) for k, v in tables.items()}
-        )
+        content = self._figures() | public
+        content |= {name: to_records(self._counts_by(column)) for name, column in tables.items()}
         return content | ({"ap": self.ap, "best_f1": self.best_f1} if self._curves else {})
 
     def __repr__(self) -> str:
@@ -141,11 +137,8 @@ class Counts(Metric[Evaluation]):
         """Keeps the matches, so that tables and analyses cost nothing until they are used."""
         with_ap = pairing.predictions.score is not None if self.ap is None else self.ap
         found = find_matches(self.prepare(pairing), self.settings, with_steps=with_ap)
-        curves = (
-            None
-            if found.steps is None
-            else ExactCurves.of(found.pairing, self.settings, found.steps)
-        )
+        steps = found.steps
+        curves = None if steps is None else ExactCurves.of(found.pairing, self.settings, steps)
         return self._result((found.tp, found.fp, found.fn, found.iou_sum), found, curves)
 
     def measure(self, pairing: Pairing, unit: Unit) -> Partial:
@@ -174,9 +167,8 @@ class Counts(Metric[Evaluation]):
         self, totals: tuple[int, ...], source: Matches | Partial, curves: ExactCurves | None
     ) -> Evaluation:
         tp, fp, fn, iou_sum = totals
-        return Evaluation(
-            tp, fp, fn, iou_sum / (max(tp, 1) * IOU_UNIT), self.settings, source, self, curves
-        )
+        mean_iou = iou_sum / (max(tp, 1) * IOU_UNIT)
+        return Evaluation(tp, fp, fn, mean_iou, self.settings, source, self, curves)
 
     def __str__(self) -> str:
         extras = [f"{k}=True" for k in ("ap", "keep_per_frame", "keep_matches") if getattr(self, k)]
@@ -203,7 +195,7 @@ def evaluate(
         annotations, predictions: `Boxes`, or lists as `Boxes.from_frames` takes them.
         rule, min_iou: As for `match`.
         min_score: Keeps the predictions with `score >= min_score`.
-        region: Keeps the predictions that stand inside it.
+        region: Keeps the predictions whose anchor is inside it.
         class_agnostic: Matches across labels.
         ap: Also finds plain AP and the best-F1 threshold, in the same pass. None does so if the
             predictions have scores and are in memory.

@@ -93,9 +93,8 @@ def find_matches(pairing: Pairing, settings: Settings, *, with_steps: bool = Fal
 
     matched, iou, fn = datasets.match_frames(pairing, *rule, settings.backend)
     steps = datasets.find_steps(pairing, *rule, settings.backend) if with_steps else None
-    tp, fp = (
-        int(np.count_nonzero(rows)) for rows in (matched >= 0, matched == _core.FALSE_POSITIVE)
-    )
+    tp = int(np.count_nonzero(matched >= 0))
+    fp = int(np.count_nonzero(matched == _core.FALSE_POSITIVE))
     matches = Matches(
         pairing, matched, tp, fp, fn, sum(int(x * IOU_UNIT) for x in iou.tolist()), steps
     )

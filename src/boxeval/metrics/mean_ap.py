@@ -98,23 +98,13 @@ class MeanAveragePrecision(Result):
         thresholds = [0] if min_iou is None else indices_of(min_iou, table.thresholds)
         require(thresholds, "min_iou", min_iou, f"one of {table.thresholds}")
         setting = table.areas.index(area) * len(table.thresholds) + thresholds[0]
-        chosen = (
-            setting,
-            self.protocol._stats[0].cap,
-            replace(self.settings, min_iou=table.thresholds[thresholds[0]]),
-        )
+        settings = replace(self.settings, min_iou=table.thresholds[thresholds[0]])
+        chosen, flags = (setting, self.protocol._stats[0].cap, settings), self._flags
         if label is None and is_exact:
-            return self._flags.exact_curves(*chosen).pooled
-        k = (
-            0
-            if label is None and len(self._classes.codes) == 1
-            else find_class(label, self._classes)
-        )
-        curve = (
-            self._flags.exact_curves(*chosen).by_class[k]
-            if is_exact
-            else self._flags.curve(k, *chosen)
-        )
+            return flags.exact_curves(*chosen).pooled
+        is_only = label is None and len(self._classes.codes) == 1
+        k = 0 if is_only else find_class(label, self._classes)
+        curve = flags.exact_curves(*chosen).by_class[k] if is_exact else flags.curve(k, *chosen)
         return replace(curve, label=label)
 
     def _per_class(self) -> Columns:
@@ -175,31 +165,23 @@ class MeanAp(Metric[MeanAveragePrecision]):
     def measure(self, pairing: Pairing, unit: Unit) -> Partial:
         protocol, reference = self.protocol, self._reference()
         annotations = {"class": pairing.class_of.annotations}
-        predictions = {
-            "score": pairing.scores("average precision"),
-            "class": pairing.kept_classes(),
-        }
+        score = pairing.scores("average precision")
+        predictions = {"score": score, "class": pairing.kept_classes()}
         if protocol.max_predictions:
             predictions["rank"] = rank = self._ranks(pairing)
             # Predictions match in order of score, so the caps can wait. This only saves work.
-            if (
-                not reference
-                and pairing.frame_rows.predictions[0].max(initial=0) > 2 * protocol._caps[-1]
-            ):
+            busiest = pairing.frame_rows.predictions[0].max(initial=0)
+            if not reference and busiest > 2 * protocol._caps[-1]:
                 filtered = (rank >= protocol._caps[-1]) | (predictions["class"] < 0)
                 pairing = pairing.with_columns({}, {"filtered": filtered})
-        match = (
-            reference.matcher(protocol.matcher) if reference else MATCHERS[protocol.matcher].match
-        )
+        name = protocol.matcher
+        match = reference.matcher(name) if reference else MATCHERS[name].match
         for number, chosen in enumerate(protocol._passes):
             found = match(pairing, chosen, self.settings, bool(protocol.pixel_offset))
             predictions[f"flags {number}"], annotations[f"counted {number}"] = found
-        rows = pairing.frame_rows
-        tables = {
-            "annotations": Rows(annotations, *rows[0]),
-            "predictions": Rows(predictions, *rows[1]),
-        }
-        return Partial.of(pairing, pairing.frame_keys, **tables)
+        a_rows, p_rows = pairing.frame_rows
+        a, p = Rows(annotations, *a_rows), Rows(predictions, *p_rows)
+        return Partial.of(pairing, pairing.frame_keys, annotations=a, predictions=p)
 
     def _reference(self) -> Any:
         """The module that stands in for the core, if one is asked for."""
@@ -236,33 +218,19 @@ class MeanAp(Metric[MeanAveragePrecision]):
         def mean(stat: Any) -> float:
             if stat.frequency is None:
                 return table.mean(stat)
-            return table.mean(
-                stat, [g == stat.frequency for g in classes.take(annotated).detail("frequency")]
-            )
+            groups = classes.take(annotated).detail("frequency")
+            return table.mean(stat, [group == stat.frequency for group in groups])
 
         values, weights = np.array(list(map(mean, stats))), totals[0][annotated, 0]
         mean_ap = weighted = math.nan
         if (counted := weights > 0).any():
-            mean_ap = values.item(0)
-            weighted = np.average(
-                table.by_class(stats[0])[counted], weights=weights[counted]
-            ).item()
+            mean_ap, by_class = values.item(0), table.by_class(stats[0])
+            weighted = np.average(by_class[counted], weights=weights[counted]).item()
         cut = 0 if flags.rank is None else int(np.count_nonzero(flags.rank >= stats[0].cap))
         if cut and (protocol.name, stats[0].cap) == (COCO.name, USUAL_CAP):
             warn(cap_warning(cut, "max_predictions raises or lifts it"))
-        names = tuple(stat.name for stat in stats)
-        return MeanAveragePrecision(
-            mean_ap,
-            weighted,
-            read_only(values),
-            names,
-            cut,
-            protocol,
-            self.settings,
-            classes,
-            flags,
-            table,
-        )
+        figures = mean_ap, weighted, read_only(values), tuple(stat.name for stat in stats), cut
+        return MeanAveragePrecision(*figures, protocol, self.settings, classes, flags, table)
 
     def _table(self, flags: ap.MatchFlags) -> PrecisionRecallTable:
         protocol, is_exact = self.protocol, MATCHERS[self.protocol.matcher].is_exact

@@ -42,13 +42,10 @@ class Settings(Result):
         require_choice("backend", self.backend, BACKENDS)
         is_region = self.region is None or hasattr(self.region, "contains")
         require(is_region, "region", self.region, "a Region; see Region.load")
-        vars(self).update(
-            min_iou=require_iou("min_iou", self.min_iou),
-            min_score=None
-            if self.min_score is None
-            else require_number("min_score", self.min_score),
-            class_agnostic=bool(self.class_agnostic),
-        )
+        if self.min_score is not None:
+            vars(self)["min_score"] = require_number("min_score", self.min_score)
+        min_iou = require_iou("min_iou", self.min_iou)
+        vars(self).update(min_iou=min_iou, class_agnostic=bool(self.class_agnostic))
 
     def __str__(self) -> str:
         """The rule and threshold, and whatever else is not at its default."""

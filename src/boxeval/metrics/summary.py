@@ -42,11 +42,8 @@ class PrecisionRecallTable(NamedTuple):
         table, caps = (self.recall, self.caps) if stat.is_recall else (self.precision, self.sampled)
         areas = [index for index, name in enumerate(self.areas) if name == stat.area]
         chosen = [index for index, cap in enumerate(caps) if cap == stat.cap] if areas else []
-        values = (
-            table[..., areas[0], chosen[0]]
-            if len(areas) == len(chosen) == 1
-            else table[..., areas, chosen]
-        )
+        is_single = len(areas) == len(chosen) == 1
+        values = table[..., areas[0], chosen[0]] if is_single else table[..., areas, chosen]
         return values if stat.min_iou is None else values[indices_of(stat.min_iou, self.thresholds)]
 
     def by_class(self, stat: Stat) -> Floats:
@@ -63,9 +60,8 @@ class PrecisionRecallTable(NamedTuple):
 
 def in_coco_order(values: Floats, areas: int, thresholds: int) -> Floats:
     """Rearranges the axes class, setting, cap and recall. Nothing is copied."""
-    return values.reshape(len(values), areas, thresholds, *values.shape[2:]).transpose(
-        2, 4, 0, 1, 3
-    )
+    by_area = values.reshape(len(values), areas, thresholds, *values.shape[2:])
+    return by_area.transpose(2, 4, 0, 1, 3)
 
 
 def indices_of(min_iou: float, thresholds: Sequence[float]) -> list[int]:

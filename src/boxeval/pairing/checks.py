@@ -134,11 +134,8 @@ def validate(statistics: PairStatistics) -> None:
     """Raises for the likeliest cause, if the sides of a whole data set do not fit."""
     for column, (side, ids) in statistics.one_sided.items():
         if len(ids) > 1:
-            remedy = (
-                "set class_agnostic=True or label both"
-                if column == "label"
-                else f"give both their `{column}`"
-            )
+            remedies = {"label": "set class_agnostic=True or label both"}
+            remedy = remedies.get(column, f"give both their `{column}`")
             problem = f"only the {side} have a {column} column, and it holds {preview(ids)}"
             raise InputError(f"{problem}; {remedy}")
     a, p = statistics.annotations, statistics.predictions
@@ -288,11 +285,9 @@ def _require_class_zero(a: Boxes, p: Boxes) -> None:
 
 
 def _require_listed(noun: str, annotations: Boxes, ids: Ids | None, predicted: Integers) -> None:
-    if (
-        ids is None
-        or not ids.complete
-        or not len(unlisted := predicted[ids.listing_index(predicted) < 0])
-    ):
+    if ids is None or not ids.complete:
+        return
+    if not len(unlisted := predicted[ids.listing_index(predicted) < 0]):
         return
     cause, listed = "they may be for another data set or split", ids.tolist(ids.listed)
     if noun == "class":

@@ -57,12 +57,8 @@ def as_boxes(
 def lend_ids(a: T, p: T, a_count: int = 0, p_count: int = 0) -> tuple[T, T]:
     """A list that lacks image ids or sequences takes the other list's, entry by entry."""
     # An empty list means no boxes in any frame.
-    if (
-        a_count != p_count
-        and a_count
-        and p_count
-        and not (a[0] and p[0] and bool(a[1]) == bool(p[1]))
-    ):
+    pair_by_id = a[0] and p[0] and bool(a[1]) == bool(p[1])
+    if a_count and p_count and a_count != p_count and not pair_by_id:
         raise unequal_lengths(a_count, p_count)
     return (a[0] or p[0], a[1] or p[1]), (p[0] or a[0], p[1] or a[1])
 

@@ -34,27 +34,25 @@ def join(
         joined = _join_ids(column, *named, from_text)
         return joined if by_name or column != "frame" else _as_ids_of(a, *joined)
     a, p = _join_ids(column, a, p, from_text)
-    if (
-        not (by_name and a.names)
-        or _repeated(a.names)
-        or a.listing_index(p.unique()).min(initial=0) < 0
-    ):
+    if not (by_name and a.names) or _repeated(a.names) or not _lists_all(a, p):
         return a, p
-    lent = replace(p, listed=a.listed, details=a.details)
-    return _join_strings(column, *(_names_as_ids(column, "annotations", ids) for ids in (a, lent)))
+    named_p = replace(p, listed=a.listed, details=a.details)
+    return _join_strings(
+        column, *(_names_as_ids(column, "annotations", ids) for ids in (a, named_p))
+    )
 
 
 def _as_ids_of(given: Ids, a: Ids, p: Ids) -> tuple[Ids, Ids]:
     """Goes back from names to the annotations' own ids, which order ties, if all names have one."""
-    if (
-        given.listed is None
-        or given.names is None
-        or a.listing_index(p.unique()).min(initial=0) < 0
-    ):
+    if given.listed is None or given.names is None or not _lists_all(a, p):
         return a, p
     table = np.zeros(len(a.categories or ()), np.int64)
     table[a.listed] = given.listed
     return _join_ids("frame", given, p.recoded(table, given.categories), False)
+
+
+def _lists_all(a: Ids, p: Ids) -> bool:
+    return bool((a.listing_index(p.unique()) >= 0).all())
 
 
 def _join_ids(column: str, a: Ids, p: Ids, from_text: bool) -> tuple[Ids, Ids]:

@@ -143,11 +143,8 @@ class Pairing(Immutable):
     def kept_classes(self) -> Indices:
         """Each prediction's class, or -1 if it is filtered."""
         filtered = self.predictions._columns.get("filtered")
-        return (
-            self.class_of.predictions
-            if filtered is None
-            else np.where(filtered, -1, self.class_of.predictions)
-        )
+        class_of = self.class_of.predictions
+        return class_of if filtered is None else np.where(filtered, -1, class_of)
 
     def _index_in(self, column: str, codes: Integers) -> BySide[Indices]:
         if len(codes) == 1:
@@ -161,15 +158,8 @@ class Pairing(Immutable):
         def side(boxes: Boxes, score: Reals | None) -> Side:
             get, label = boxes._columns.get, _codes(boxes, "label") if labelled else None
             flags = get("ignore"), get("crowd"), get("filtered")
-            return Side(
-                boxes._coordinates,
-                boxes._box_format,
-                score,
-                get("area"),
-                label,
-                *flags,
-                whole_pixels,
-            )
+            columns = score, get("area"), label, *flags
+            return Side(boxes._coordinates, boxes._box_format, *columns, whole_pixels)
 
         score = self.predictions.score if scored else None
         return BySide(side(self.annotations, None), side(self.predictions, score))

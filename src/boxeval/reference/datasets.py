@@ -30,11 +30,8 @@ def group_boxes(
 
         def values(name: str, default: object, source: Any = source) -> Any:
             column = source._columns.get(name)
-            return (
-                [default] * len(source)
-                if column is None
-                else getattr(column, "codes", column).tolist()
-            )
+            values = getattr(column, "codes", column)
+            return [default] * len(source) if values is None else values.tolist()
 
         keys = zip(values("sequence", 0), values("frame", 0), values("label", 0), strict=True)
         boxes = to_boxes(source._coordinates.tolist(), source._box_format, values("score", 0.0))
@@ -127,21 +124,14 @@ def precision_and_recall(
     score, class_of = found.score.tolist(), found.class_of.tolist()
     rank = [0] * len(score) if found.rank is None else found.rank.tolist()
     ranked: dict[int, list[int]] = defaultdict(list)
-    for row in sorted(
-        range(len(score)) if found.tie_order is None else found.tie_order.tolist(),
-        key=lambda row: -score[row],
-    ):
+    rows = range(len(score)) if found.tie_order is None else found.tie_order.tolist()
+    for row in sorted(rows, key=lambda row: -score[row]):
         ranked[class_of[row]].append(row)
 
     counts = np.hstack(found.annotations)
     classes = [k for k in range(len(counts)) if counts[k].any()]
-    settings = [
-        (flags, bit)
-        for flags, totals in zip(
-            map(np.ndarray.tolist, found.flags), found.annotations, strict=True
-        )
-        for bit in range(totals.shape[1])
-    ]
+    passes = zip(map(np.ndarray.tolist, found.flags), found.annotations, strict=True)
+    settings = [(flags, bit) for flags, totals in passes for bit in range(totals.shape[1])]
     recall = np.full((len(classes), len(settings), len(caps), 1), -1.0)
     precision = np.full((*recall.shape[:2], len(sampled), len(area_samples([], method))), -1.0)
     for index, setting, c in np.ndindex(recall.shape[:3]):

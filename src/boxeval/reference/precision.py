@@ -30,9 +30,8 @@ def area_samples(points: list[Point], method: str) -> list[float]:
         return [sum((r1 - r0) * (p0 + p1) / 2 for (r0, p0), (r1, p1) in pairwise(path))]
     recalls = sorted({recall for recall, _ in points})
     widths = [high - low for low, high in pairwise([0.0, *recalls])]
-    return [
-        sum(width * height for width, height in zip(widths, envelope(points, recalls), strict=True))
-    ]
+    strips = zip(widths, envelope(points, recalls), strict=True)
+    return [sum(width * height for width, height in strips)]
 
 
 def walk(

@@ -114,12 +114,9 @@ def count_boxes(
     counted = [box for box in annotations if not (box.ignore or box.crowd)]
     pairs = match_boxes(counted, predictions, rule, min_iou, backend)
     found, used = {pair.annotation for pair in pairs}, {pair.prediction for pair in pairs}
+    left_over = [box for p, box in enumerate(predictions) if p not in used]
     return Counted(
         [(counted[a], predictions[p], overlap) for a, p, overlap in pairs],
-        [
-            box
-            for p, box in enumerate(predictions)
-            if p not in used and not is_ignored(box, annotations, min_iou)
-        ],
+        [box for box in left_over if not is_ignored(box, annotations, min_iou)],
         [box for a, box in enumerate(counted) if a not in found],
     )

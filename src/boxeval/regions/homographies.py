@@ -41,11 +41,11 @@ def _is_singular(matrix: Floats) -> bool:
     return bool(np.linalg.matrix_rank(matrix) < 3)
 
 
-def fit(place: str, image_points: Any, world_points: Any, polygon: Floats) -> Floats:
+def fit(of_sequence: str, image_points: Any, world_points: Any, polygon: Floats) -> Floats:
     """The normalised direct linear transform: exact for four points, least squares for more."""
-    image = point_array(f"image_points{place}", image_points, 4)
-    world = point_array(f"world_points{place}", world_points, 4)
-    both = f"image_points and world_points{place}"
+    image = point_array(f"image_points{of_sequence}", image_points, 4)
+    world = point_array(f"world_points{of_sequence}", world_points, 4)
+    both = f"image_points and world_points{of_sequence}"
     if len(image) != len(world):
         raise InputError(f"{both}: got {len(image)} and {len(world)} points, expected as many")
 

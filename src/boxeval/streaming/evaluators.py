@@ -57,11 +57,8 @@ class BaseEvaluator(Generic[R]):
             a_ids, p_ids = batch.add(annotations, predictions)
             try:
                 # Whatever could fail is evaluated now, so that the batch at fault gets the error.
-                if (
-                    batch.is_untried
-                    or batch.size >= _WAITING_SIZE
-                    or (a_ids != _NO_IDS and self._needs_a_look(a_ids, p_ids))
-                ):
+                is_due = batch.is_untried or batch.size >= _WAITING_SIZE
+                if is_due or (a_ids != _NO_IDS and self._needs_a_look(a_ids, p_ids)):
                     self._flush()
             except BaseException:
                 if batch:

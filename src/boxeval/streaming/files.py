@@ -55,7 +55,7 @@ def evaluate_files(
             `mean_average_precision`. `keep_matches` reads the inputs whole.
 
     Returns:
-        What `evaluate` or `mean_average_precision` gives on the same boxes.
+        What `evaluate` or `mean_average_precision` returns for the same boxes.
 
     Example:
         >>> evaluate_files("examples/clip/gt", "examples/clip/pred", rule="gated").streamed
@@ -64,10 +64,8 @@ def evaluate_files(
     reading, metric = take_reading(settings), metric_for(protocol, **settings)
     is_executor = executor is None or hasattr(executor, "submit")
     require(is_executor, "executor", executor, "a concurrent.futures.Executor")
-    rows, limit = (
-        require_count("chunk_rows", chunk_rows),
-        require_count("stream_above", stream_above, 0),
-    )
+    rows = require_count("chunk_rows", chunk_rows)
+    limit = require_count("stream_above", stream_above, 0)
     sources = locate_pair((annotation_path, prediction_path), **reading)
     streams = all(source.format.streams for source in sources)
     is_small = not streams or (limit and sum(source.size() for source in sources) <= limit)

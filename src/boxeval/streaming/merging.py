@@ -58,11 +58,8 @@ def concatenate(parts: Sequence[Partial], classes: Ids) -> Partial:
             raise InputError(
                 f"AP ranks at most {MOST_ROWS:,} boxes; raise min_score, or evaluate in parts"
             )
-        order = (
-            _sorted(None, np.repeat(unit_of, sizes))[1]
-            if (unit_of[1:] < unit_of[:-1]).any()
-            else None
-        )
+        is_sorted = (unit_of[1:] >= unit_of[:-1]).all()
+        order = None if is_sorted else _sorted(None, np.repeat(unit_of, sizes))[1]
         columns = {name: None for part in parts for name in part.tables[table].columns}
         sizes = sum_by(unit_of, int(unit_of.max(initial=-1)) + 1, sizes)
         tables[table] = Rows({name: joined(table, name) for name in columns}, sizes, order)

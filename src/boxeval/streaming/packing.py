@@ -17,11 +17,8 @@ class Packed:
     def __init__(self, column: Array, order: Array | None) -> None:
         self.dtype, self.shape = column.dtype, column.shape
         # Two halves narrow further than the whole: COCO's 40 bits then take 5 bytes.
-        halves = (
-            [column.astype(np.uint32), column >> np.uint64(32)]
-            if self.dtype == np.uint64
-            else [column]
-        )
+        is_wide = self.dtype == np.uint64
+        halves = [column.astype(np.uint32), column >> np.uint64(32)] if is_wide else [column]
         parts = [_narrowed(half, to_one_row=True) for half in halves]
         self._parts = [p if order is None or len(p) == 1 else p.take(order, axis=0) for p in parts]
 

@@ -73,9 +73,8 @@ class Shard(NamedTuple):
 
 def _keys(boxes: Boxes, columns: tuple[str, ...]) -> tuple[list[Id | None], Array, Array]:
     """The sequences, each row's index among them, and its frame; 0 for frames that are names."""
-    sequences, frames = (
-        boxes._ids(name) if name in columns else None for name in ("sequence", "frame")
-    )
+    sequences = boxes._ids("sequence") if "sequence" in columns else None
+    frames = boxes._ids("frame") if "frame" in columns else None
     numbers = np.zeros(len(boxes), np.int64) if frames is None or frames.is_text else frames.codes
     if sequences is None:
         return [None], np.zeros(len(boxes), np.int32), numbers
@@ -180,10 +179,8 @@ def by_frame_ranges(
             )
             for number in range(start[0], end[0] + (end[1] > _FIRST))
         }
-        own = (
-            [parts[part] for part in sorted(chosen) if part < len(a_parts)],
-            [parts[part] for part in sorted(chosen) if part >= len(a_parts)],
-        )
+        own_a = [parts[part] for part in sorted(chosen) if part < len(a_parts)]
+        own = own_a, [parts[part] for part in sorted(chosen) if part >= len(a_parts)]
         frame = "the first frame" if start[1] == _FIRST else f"frame {start[1]}"
         name = f"from {frame}" + f" of sequence {sequences[start[0]]!r}" * ("sequence" in columns)
         shards.append(Shard(name, own, columns, bounds))

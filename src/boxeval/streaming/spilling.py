@@ -17,7 +17,7 @@ from boxeval.streaming.regrouping import Batches, Chunks
 
 _BUCKETS = 256
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-# A bucket is evaluated in one piece, in about 3 GB at this size.
+# A bucket is evaluated all at once, which takes about 3 GB at this size.
 _LARGEST_BUCKET = 1 << 24
 
 
@@ -84,10 +84,5 @@ def _bucket_of(boxes: Boxes, columns: tuple[str, ...]) -> Array:
 
 def _trimmed(boxes: Boxes) -> Boxes:
     """Without the ids and sizes of the chunk's other rows, which each bucket would repeat."""
-    return boxes._with(
-        **{
-            name: ids.trimmed()
-            for name, ids in boxes._columns.items()
-            if isinstance(ids, Ids) and name != "label"
-        }
-    )
+    ids = {name: c for name, c in boxes._columns.items() if isinstance(c, Ids) and name != "label"}
+    return boxes._with(**{name: column.trimmed() for name, column in ids.items()})

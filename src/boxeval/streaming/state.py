@@ -80,17 +80,12 @@ class State(Generic[R]):
         metric = self.metric
         pairing = metric.pair(annotations, predictions)
         has_ids, listed = pairing.has_frame_ids, None
-        unit: Unit = (
-            "sequence" if metric.additive and not (has_ids and self._may_repeat) else metric.unit
-        )
+        adds_up = metric.additive and not (has_ids and self._may_repeat)
+        unit: Unit = "sequence" if adds_up else metric.unit
         if has_ids and not lists_own_frames:
             pairing, ids = replace(pairing, with_listed=False), pairing.annotations._ids("frame")
-            if (
-                ids
-                and ids.listed is not None
-                and unit == "frame"
-                and "sequence" not in pairing.frame_keys
-            ):
+            by_frame = unit == "frame" and "sequence" not in pairing.frame_keys
+            if by_frame and ids and ids.listed is not None:
                 listed = ids.take(slice(0))
         statistics, frames = pair_statistics(pairing, check=metric.check), None
         if self._may_repeat:
@@ -111,11 +106,8 @@ class State(Generic[R]):
     def merge(self, other: Snapshot) -> None:
         """Drops repeated frames, keeping the first."""
         totals, parts, own = self._totals.plus(other.totals), other.parts, self._parts
-        if (
-            self.metric.additive
-            and len(own) >= _MOST_ADDITIVE_PARTS
-            and "frame" not in own[0].units
-        ):
+        is_long = len(own) >= _MOST_ADDITIVE_PARTS
+        if is_long and self.metric.additive and "frame" not in own[0].units:
             own = [pack(self.metric.reduce(concatenate(own, self._totals.classes)))]
         if other.frames is not None:
             keys, digests = other.frames

@@ -41,15 +41,13 @@ def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
     letters = _MOST_COVER * np.prod(canvas[2:] - canvas[:2]) / (_LINE * _LETTER)
     if sum(len(caption.text) for caption in captions) > letters:
         captions = [caption._replace(text=caption.short) for caption in captions]
-        captions = captions[
-            : np.searchsorted(np.cumsum([len(c.text) for c in captions]), letters) + 1
-        ]
+        fitting = np.searchsorted(np.cumsum([len(c.text) for c in captions]), letters)
+        captions = captions[: fitting + 1]
     boxes = np.array([np.clip(c.box.reshape(2, 2), view[:2], view[2:]).ravel() for c in captions])
     # A caption hides little of a large box.
-    small = boxes[
-        np.prod(boxes[:, 2:] - boxes[:, :2], axis=1) * points_per_unit**2 < (6 * _LINE) ** 2
-    ]
-    placed = np.empty((0, 4))
+    areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1) * points_per_unit**2
+    small = boxes[areas < (6 * _LINE) ** 2]
+    drawn = np.empty((0, 4))
     away, below, to_left = np.indices((_MOST_LINES_AWAY, 2, 2)).reshape(3, -1)
     for caption, box in zip(captions, boxes, strict=True):
         left, top, right, bottom = box * points_per_unit
@@ -57,19 +55,18 @@ def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
         x = np.where(to_left, right - width, left)
         y = np.where(below, bottom + away * _LINE, top - (away + 1) * _LINE)
         # The last candidate is inside the box. It is for a box that fills the picture.
-        places = np.c_[
-            np.c_[x, y, x + width, y + _LINE].T, [left, top, left + width, top + _LINE]
-        ].T
+        inside = [left, top, left + width, top + _LINE]
+        candidates = np.vstack([np.c_[x, y, x + width, y + _LINE], inside])
         cost = (
             np.r_[0.25 * away + 0.05 * below + 0.02 * to_left, 0.6]
-            + 30 * (1 - _covered(places, canvas[None]))
-            + 30 * _covered(places, placed)
-            + np.minimum(_covered(places, small * points_per_unit), 1.2)
+            + 30 * (1 - _covered(candidates, canvas[None]))
+            + 30 * _covered(candidates, drawn)
+            + np.minimum(_covered(candidates, small * points_per_unit), 1.2)
         )
         best = int(cost.argmin())
-        if _covered(places, placed)[best] > 0.15:
+        if _covered(candidates, drawn)[best] > 0.15:
             continue
-        placed = np.vstack([placed, places[best]])
+        drawn = np.vstack([drawn, candidates[best]])
         if best == len(away):
             _draw(ax, caption, box[:2], 0, below=True, to_left=False)
         else:
@@ -77,18 +74,12 @@ def draw_captions(ax: Axes, captions: list[Caption], view: Floats) -> None:
             _draw(ax, caption, corner, away[best], below=below[best], to_left=to_left[best])
 
 
-def _covered(places: Floats, others: Floats) -> Any:
-    return pairwise_iou(others, places, metric="ioa", zero_division=0).sum(axis=0)
+def _covered(candidates: Floats, others: Floats) -> Any:
+    return pairwise_iou(others, candidates, metric="ioa", zero_division=0).sum(axis=0)
 
 
 def _draw(ax: Axes, caption: Caption, at: Floats, away: int, *, below: bool, to_left: bool) -> None:
-    line = {
-        "arrowstyle": "-",
-        "color": caption.colour,
-        "linewidth": 0.7,
-        "shrinkA": 0,
-        "shrinkB": 0,
-    }
+    line = {"arrowstyle": "-", "color": caption.colour, "lw": 0.7, "shrinkA": 0, "shrinkB": 0}
     ax.annotate(
         caption.text,
         (at[0], at[1]),

@@ -70,9 +70,8 @@ def plot_confusion(result: Evaluation, *, most_classes: int = 12, ax: Axes | Non
     crowded, short = size > 6, EngFormatter(places=0, sep="")
     for (row, column), count in np.ndenumerate(matrix):
         if count or row == column == size - 1:
-            text = (
-                short(int(count)) if crowded and count > 9_999 else f"{count:,}" if count else "n/a"
-            )
+            number = short(int(count)) if crowded and count > 9_999 else f"{count:,}"
+            text = number if count else "n/a"
             colour = "white" if signed[row, column] > 0.7 else style.INK
             looks = {"color": colour, "fontsize": 7 if crowded else 10}
             ax.text(column, row, text, looks, ha="center", va="center", in_layout=False)

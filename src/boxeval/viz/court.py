@@ -64,9 +64,8 @@ def plot_court(
     for kind in kinds:
         boxes = pairing.predictions if kind == "fp" else pairing.annotations
         rows = np.flatnonzero(matches.false_positive if kind == "fp" else matches.missed)
-        sample = boxes[
-            rng.choice(rows, min(math.ceil(share * len(rows)), len(rows)), replace=False)
-        ]
+        count = min(math.ceil(share * len(rows)), len(rows))
+        sample = boxes[rng.choice(rows, count, replace=False)]
         points = _feet(sample.boxes) if region is None else region.project(sample)
         label = f"{_NAMES[kind]} ({len(rows):,})"
         looks: dict[str, Any] = {"linewidth": 0.8, "alpha": 0.6, "rasterized": True, **_MARKS[kind]}
@@ -103,10 +102,8 @@ def _mirrors(region: Region) -> bool:
 
 def _frame_view(ax: Axes, region: Region, points: Floats) -> int:
     """Fits the view to the region and the marks near it. Returns how many marks are left out."""
-    low, high = (
-        region.polygon.min(axis=0) - region.margin,
-        region.polygon.max(axis=0) + region.margin,
-    )
+    low = region.polygon.min(axis=0) - region.margin
+    high = region.polygon.max(axis=0) + region.margin
     size = (high - low).max()
     # Points near the horizon can be projected extremely far away.
     near = points[((points > low - size / 2) & (points < high + size / 2)).all(axis=1)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,8 @@ def plot_pr_curves(
     """
     sweep, pairing = sweep_of(result).kept, matches_of(result).pairing
     curves, names = sweep.by_class, class_names(pairing)
-    ranked = sorted(
-        np.flatnonzero(~np.isnan(sweep.ap)).tolist(), key=lambda k: -curves[k].annotations
-    )
+    annotated = np.flatnonzero(~np.isnan(sweep.ap)).tolist()
+    ranked = sorted(annotated, key=lambda k: -curves[k].annotations)
     named, others = ranked[: len(style.SERIES)], ranked[len(style.SERIES) :][:_MOST_UNNAMED]
     if labels is not None:
         chosen = [labels] if isinstance(labels, str | int) else labels
@@ -57,21 +57,15 @@ def plot_pr_curves(
         counts = curve.tp + curve.fp > 0
         recall, precision = curve.recall[counts], curve.precision[counts]
         kept = _thinned(points, recall, precision)
-        return ax.plot(
-            np.r_[0, recall[kept]][: 2 * len(kept)], np.r_[precision[:1], precision[kept]], **looks
-        )[0]
+        x, y = np.r_[0, recall[kept]][: 2 * len(kept)], np.r_[precision[:1], precision[kept]]
+        return ax.plot(x, y, **looks)[0]
 
     label = f"{len(others)} more classes"
     faint = [draw(k, 60, color="#d0d0d0", linewidth=0.6, label=label) for k in others]
-    handles = [
-        draw(
-            index,
-            500,
-            label=f"{style.literal(names[index], 18)} (AP {sweep.ap[index]:.3f})",
-            **style.SERIES[number % len(style.SERIES)],
-        )
-        for number, index in enumerate(named)
-    ]
+    handles = []
+    for index, looks in zip(named, cycle(style.SERIES)):
+        label = f"{style.literal(names[index], 18)} (AP {sweep.ap[index]:.3f})"
+        handles.append(draw(index, 500, label=label, **looks))
     if result.tp and labels is None:
         point = "This evaluation" + ", all classes" * (len(curves) > 1)
         handles += ax.plot(result.recall, result.precision, "o", color=style.INK, label=point)
@@ -113,17 +107,11 @@ def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
 
     along = curve.score / (np.ptp(curve.score) or 1)
     kept = _thinned(500, along, curve.precision, curve.recall)
-    handles: list[Any] = [
-        ax.plot(
-            curve.score[kept],
-            getattr(curve, name)[kept],
-            label=name.capitalize(),
-            drawstyle="steps-pre",
-            marker="." if len(kept) == 1 else None,
-            **looks,
-        )[0]
-        for name, looks in style.RATIOS.items()
-    ]
+    handles: list[Any] = []
+    steps: dict[str, Any] = {"drawstyle": "steps-pre", "marker": "." if len(kept) == 1 else None}
+    for name, looks in style.RATIOS.items():
+        heights = getattr(curve, name)[kept]
+        handles += ax.plot(curve.score[kept], heights, label=name.capitalize(), **steps, **looks)
     label = f"Best F1 {best.f1:.3f}, at {best.score:.4g}"
     handles += ax.plot(best.score, best.f1, "D", color=style.INK, label=label)
     if (used := result.settings.min_score) is not None and np.isfinite(used):

@@ -65,9 +65,8 @@ def read_video_frame(path: str | PathLike[str], index: int) -> Image.Image:
             if None not in times and video.format.name != "avi":  # AVI stores no display times.
                 time = sorted(times)[index]
                 video.seek(time, stream=stream)
-                frame = next(
-                    (f for f in video.decode(stream) if f.pts is None or f.pts >= time), None
-                )
+                later = (f for f in video.decode(stream) if f.pts is None or f.pts >= time)
+                frame = next(later, None)
                 frame = frame if frame is not None and frame.pts == time else None
         if frame is None:
             with opened() as video:
@@ -99,10 +98,8 @@ def find_source(
             if entry.is_dir() and entry.name == str(sequence):
                 inner = entry / "img1"  # As MOTChallenge lays it out.
                 return find_source(inner if inner.is_dir() else entry, None, frame, name)
-            if entry.suffix.lower() in _VIDEO_SUFFIXES and str(sequence) in (
-                entry.stem,
-                entry.name,
-            ):
+            is_video = entry.suffix.lower() in _VIDEO_SUFFIXES
+            if is_video and str(sequence) in (entry.stem, entry.name):
                 return {"video": entry}
         if several or not image_files(media):
             raise InputError(f"{media}: holds no video or folder named {str(sequence)!r}")

@@ -42,8 +42,8 @@ def _margin_limit(region: Region, edges: Floats) -> Floats:
     def reach(angle: Floats) -> Any:
         return region.margin * np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
-    pieces = [edges + reach(outwards)[:, None], corner[:, None] + reach(arcs)]
-    points: Floats = np.concatenate(pieces, axis=1).reshape(-1, 2)
+    lines = [edges + reach(outwards)[:, None], corner[:, None] + reach(arcs)]
+    points: Floats = np.concatenate(lines, axis=1).reshape(-1, 2)
     nearer = Region(region.polygon, margin=0.999 * region.margin).contains(np.tile(points, 2))
     points[nearer] = np.nan
     return points

@@ -92,10 +92,8 @@ def overlay(
         if len(boxes)
     ]
     if (region := result.settings.region) is not None:
-        handles += draw_region(
-            ax, region, region._homographies([key.get("sequence")])[0], zorder=0.5
-        )
-
+        homography = region._homographies([key.get("sequence")])[0]
+        handles += draw_region(ax, region, homography, zorder=0.5)
     ax.set(xlim=view[[0, 2]], ylim=view[[3, 1]], aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_color(style.GREY)
     tp, fp, fn = (len(groups[name][0]) for name in (_TP, _FP, _MISS))
@@ -121,10 +119,9 @@ def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
     looks: dict[str, Any] = {"facecolor": "none", **_LOOKS[name]}
     corners = list(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2))
     outline = {"facecolor": "none", "edgecolor": "w", "linewidth": looks["linewidth"] + 1.2}
+    is_many = len(boxes) > _MOST_VECTOR_BOXES
     for layer in [outline] * outlined + [looks]:
-        ax.add_collection(
-            PolyCollection(corners, rasterized=len(boxes) > _MOST_VECTOR_BOXES, **layer)
-        )
+        ax.add_collection(PolyCollection(corners, rasterized=is_many, **layer))
     return Patch(label=name, **looks)
 
 
@@ -146,9 +143,7 @@ def _find_frame(
         first, last = to_records(key_columns(pairing.frame_keys, indices[[0, -1]]))
         if isinstance(frame, int | np.integer) and first["frame"] < frame < last["frame"]:
             return -1, first | {"frame": int(frame)}
-    examples = [
-        record["frame"] for record in to_records(key_columns(pairing.frame_keys, indices[:3]))
-    ]
+    examples = frames.take(indices[:3]).tolist()
     raise InputError(f"frame: got {frame!r}, expected one that the result has, such as {examples}")
 
 
@@ -181,11 +176,9 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
     a_class, p_class = pairing.class_of.annotations[a_rows], pairing.class_of.predictions[p_rows]
 
     def group(boxes: Boxes, chosen: Any, captions: list[str]) -> _Group:
-        full = captions
+        full, classes = captions, (a_class if boxes is annotations else p_class)[chosen]
         if len(names) > 1:
-            pairs = zip(
-                (a_class if boxes is annotations else p_class)[chosen], captions, strict=True
-            )
+            pairs = zip(classes, captions, strict=True)
             full = [f"{style.literal(names[k], 14)}, {caption}" for k, caption in pairs]
         short = [caption.partition(":")[0] for caption in captions]
         return boxes.boxes[chosen], list(zip(full, short, strict=True))
@@ -201,20 +194,14 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
     outside = matched == _core.FILTERED
     if result.settings.min_score is not None and predictions.score is not None:
         outside &= predictions.score >= np.float64(result.settings.min_score)
-    ignored = [
-        annotations.boxes[~(missed | found)],
-        predictions.boxes[matched == _core.IGNORED],
-    ]
+    ignored = annotations.boxes[~(missed | found)], predictions.boxes[matched == _core.IGNORED]
+    why_missed = with_causes("miss", causes.of_annotation[a_rows[missed]], FN_CAUSES)
     return {
         "Filtered out": (predictions.boxes[outside], []),
         "Ignored": (np.concatenate(ignored), []),
         "Annotation": (annotations.boxes[found], []),
         _TP: group(predictions, tp, [f"{iou:.2f}" for iou in matches.iou[p_rows[tp]]]),
-        _MISS: group(
-            annotations,
-            missed,
-            with_causes("miss", causes.of_annotation[a_rows[missed]], FN_CAUSES),
-        ),
+        _MISS: group(annotations, missed, why_missed),
         _FP: group(predictions, fp, with_causes("FP", causes.of_prediction[p_rows[fp]], FP_CAUSES)),
     }
 

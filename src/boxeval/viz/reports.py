@@ -21,6 +21,7 @@ from boxeval.analysis.sweep import has_scores, sweep_of
 from boxeval.analysis.uncertainty import Intervals, intervals
 from boxeval.analysis.video import has_tracks, miss_runs, worst_frames
 from boxeval.data.ids import Id
+from boxeval.data.schema import ROLES
 from boxeval.errors import InputError
 from boxeval.formats._io.writing import replacing
 from boxeval.metrics.detection import Counts, Evaluation
@@ -108,10 +109,7 @@ def write_report(
     page = _template().render(
         title=title,
         result=result,
-        sources={
-            side: _short(getattr(pairing, side)._metadata.path)
-            for side in ("annotations", "predictions")
-        },
+        sources={side: _short(getattr(pairing, side)._metadata.path) for side in ROLES},
         headline=headline,
         alarms=alarms,
         frames_seen=len(pairing.frames),
@@ -138,11 +136,8 @@ def _overlays(
     pictures = []
     for row in worst_frames(result, count, apart=apart).rows:
         frame, sequence = row["frame"], row.get("sequence")
-        source = (
-            {}
-            if media is None
-            else find_source(Path(media), sequence, frame, row.get("name"), several=several)
-        )
+        name = row.get("name")
+        source = find_source(Path(media), sequence, frame, name, several=several) if media else {}
         draw = partial(overlay, result, frame, sequence=sequence, first_frame=first_frame, **source)
         pictures.append(render(draw, (5.8, 4.2)))
     return pictures

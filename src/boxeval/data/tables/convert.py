@@ -93,18 +93,10 @@ def to_boxes(
         if layout.has("bbleft"):  # MOTChallenge's own names.
             metadata = metadata._replace(score_is_flag=True)
             columns["score"] = parsing.scores_or_none(columns["score"])
-        boxes = Boxes(
-            _coordinates(table, layout),
-            box_format=layout.box_format,
-            drop_invalid=drop_invalid,
-            _metadata=metadata,
-            frame=frames,
-            **columns,
-        )
-    if (
-        layout.has("imageid", "labelname", "xmin")
-        and boxes._statistics.extent <= LARGEST_NORMALIZED
-    ):
+        columns |= {"frame": frames, "drop_invalid": drop_invalid, "_metadata": metadata}
+        boxes = Boxes(_coordinates(table, layout), box_format=layout.box_format, **columns)
+    is_open_images = layout.has("imageid", "labelname", "xmin")
+    if is_open_images and boxes._statistics.extent <= LARGEST_NORMALIZED:
         return boxes._with_facts(normalized=True)  # Open Images.
     return boxes
 

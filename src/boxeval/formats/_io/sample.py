@@ -68,9 +68,8 @@ def is_number(text: str) -> bool:
 def split_row(line: str) -> tuple[str, list[str]]:
     """The delimiter and the fields of a line that is mostly numbers."""
     words = line.split()
-    if ";" not in line and (
-        "," not in line or (len(words) >= 5 and all(w[-1] != "," for w in words))
-    ):
+    has_decimal_commas = len(words) >= 5 and all(word[-1] != "," for word in words)
+    if ";" not in line and ("," not in line or has_decimal_commas):
         return " ", words
     delimiter = ";" if ";" in line else ","
     return delimiter, line.strip().split(delimiter)

@@ -203,9 +203,7 @@ def _tracks(records: Records) -> Ids | None:
 def _image_sizes(images: Records, rows: Integers | slice) -> Floats | None:
     if not {"width", "height"} <= images.columns.keys():
         return None
-    sizes = np.column_stack([images.columns[key].filled(np.nan) for key in ("width", "height")])[
-        rows
-    ]
+    sizes = np.column_stack([images.columns[k].filled(np.nan)[rows] for k in ("width", "height")])
     sizes[~(sizes > 0) | np.isinf(sizes)] = np.nan  # Converters write 0 or -1 for "unknown".
     return sizes
 
@@ -213,11 +211,7 @@ def _image_sizes(images: Records, rows: Integers | slice) -> Floats | None:
 def _image_labels(
     images: _Listing | None, categories: _Listing | None
 ) -> dict[str, Integers] | None:
-    if (
-        images is None
-        or categories is None
-        or not images.records.columns.keys() & LVIS_KEYS.values()
-    ):
+    if not (images and categories and images.records.columns.keys() & LVIS_KEYS.values()):
         return None
     records = images.records
 

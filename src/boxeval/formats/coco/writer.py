@@ -96,10 +96,8 @@ def _role_of(boxes: Boxes) -> Role:
 
 def _with_image_ids(boxes: Boxes) -> Boxes:
     """COCO has no sequences, so frame 7 of clip becomes the image "clip/000007"."""
-    frames, sequences = (
-        boxes._ids("frame") or id_column("frame", 1, len(boxes)),
-        boxes._ids("sequence"),
-    )
+    frames = boxes._ids("frame") or id_column("frame", 1, len(boxes))
+    sequences = boxes._ids("sequence")
     if sequences is None:
         return boxes._with(frame=frames)
     pairs = np.column_stack([sequences.codes, frames.codes])
@@ -109,11 +107,8 @@ def _with_image_ids(boxes: Boxes) -> Boxes:
         f"{sequence}/{frame:06}" if isinstance(frame, int) else f"{sequence}/{frame}"
         for sequence, frame in zip(sequences.take(firsts).tolist(), frames.tolist(), strict=True)
     ]
-    sizes = (
-        np.asarray(frames.details["sizes"])[frames.listing_index()]
-        if "sizes" in frames.details
-        else None
-    )
+    listed = frames.details.get("sizes")
+    sizes = None if listed is None else np.asarray(listed)[frames.listing_index()]
     images = Ids(codes, names).with_details(sizes=sizes)
     return boxes._with(sequence=None, frame=images)._with_facts(
         image_labels=None, base_is_open=False
@@ -126,9 +121,8 @@ def _with_class_ids(boxes: Boxes) -> Boxes:
     if not labels.is_text:
         return boxes._with(label=labels)
     classes = labels.with_codes(labels.unique())
-    names = [
-        name or key for key, name in zip(classes.tolist(), classes.detail("names"), strict=True)
-    ]
+    named = zip(classes.tolist(), classes.detail("names"), strict=True)
+    names = [name or key for key, name in named]
     order = sorted(range(len(names)), key=names.__getitem__)
     numbers = _core.positions(labels.codes, classes.codes[order], 0).astype(np.int64) + 1
     labels = Ids(numbers).listing(range(1, len(names) + 1), names=sorted(names))

@@ -143,9 +143,7 @@ def restored(location: object, boxes: Boxes, facts: Facts) -> Boxes:
             return columns[column].listing_index(columns[column].listing(keys).listed)
 
         pairs = {
-            name: np.column_stack(list(map(indices, ("frame", "label"), facts[name]))).astype(
-                np.int64
-            )
+            name: np.int64(np.column_stack(list(map(indices, ("frame", "label"), facts[name]))))
             for name in _PAIRS
             if name in facts and columns.keys() >= {"frame", "label"}
         }

@@ -99,7 +99,7 @@ class Protocol(Result):
         if self.rule != "greedy" and not MATCHERS[self.matcher].is_exact:
             raise InputError(
                 f"rule: got {self.rule!r}, but {self.name} is greedy by definition; "
-                "use protocol='plain'"
+                "use protocol='plain', or a Protocol with matcher='exact'"
             )
         min_iou = tuple(require_iou("min_iou", value) for value in as_list(self.min_iou))
         require(min_iou, "min_iou", self.min_iou, "one threshold or several")
@@ -129,20 +129,16 @@ class Protocol(Result):
         return public | {
             "max_predictions": [None if cap == NO_CAP else cap for cap in self.max_predictions],
             "area_ranges": {name: bounds for name, *bounds in self.area_ranges},
-            **{
-                part: getattr(public[part], "__name__", None) for part in ("preparation", "summary")
-            },
+            "preparation": getattr(self.preparation, "__name__", None),
+            "summary": getattr(self.summary, "__name__", None),
         }
 
     def __str__(self) -> str:
         low, high, cap = min(self.min_iou), max(self.min_iou), self._stats[0].cap
-        thresholds = (
-            f"{low:g}" if low == high else f"{low:g} to {high:g} ({len(self.min_iou)} thresholds)"
-        )
+        span = "" if low == high else f" to {high:g} ({len(self.min_iou)} thresholds)"
         limit = "no cap" if cap == NO_CAP else f"at most {cap} predictions"
-        return (
-            f"protocol {self.name}: rule {self.rule}, min_iou {thresholds}, {self.method}, {limit}"
-        )
+        matching = f"rule {self.rule}, min_iou {low:g}{span}"
+        return f"protocol {self.name}: {matching}, {self.method}, {limit}"
 
 
 def with_overrides(protocol: Protocol, overrides: Mapping[str, Any]) -> Protocol:
@@ -151,10 +147,8 @@ def with_overrides(protocol: Protocol, overrides: Mapping[str, Any]) -> Protocol
     if is_several(cap := changes.get("max_predictions", [1])):
         require(len(cap), "max_predictions", cap, "one cap, several or None")
     else:  # One cap replaces the largest, so COCO keeps its 12 stats.
-        changes["max_predictions"] = [
-            cap,
-            *(min(other, _cap(cap)) for other in protocol.max_predictions[:-1]),
-        ]
+        smaller = [min(other, _cap(cap)) for other in protocol.max_predictions[:-1]]
+        changes["max_predictions"] = [cap, *smaller]
     if "area_ranges" in changes:
         given = {} if changes["area_ranges"] is None else changes["area_ranges"]
         require(
@@ -172,10 +166,6 @@ def _cap(value: Any) -> int:
 def _area_range(given: Any) -> AreaRange:
     name, *bounds = as_list(given) or [None]
     limits: Sequence[float] = [require_number(f"area_ranges[{name!r}]", bound) for bound in bounds]
-    require(
-        len(limits) == 2 and limits[0] <= limits[1],
-        f"area_ranges[{name!r}]",
-        tuple(bounds),
-        "(smallest, largest)",
-    )
+    is_range = len(limits) == 2 and limits[0] <= limits[1]
+    require(is_range, f"area_ranges[{name!r}]", tuple(bounds), "(smallest, largest)")
     return AreaRange(str(name), *limits)

@@ -27,13 +27,9 @@ def apply_image_labels(pairing: Pairing) -> Pairing:
     frames, labels = annotations._columns["frame"], annotations._ids("label")
 
     def keys_of(boxes: Boxes) -> Any:
-        codes = boxes._columns["frame"].codes
-        label = (
-            0
-            if labels is None
-            else pairing.ids("label", boxes._columns["label"].codes).listing_index()
-        )
-        return (frames.listing_index(codes).astype(np.int64) << 32) + label
+        frame = frames.listing_index(boxes._columns["frame"].codes).astype(np.int64)
+        label = 0 if labels is None else labels.listing_index(boxes._columns["label"].codes)
+        return (frame << 32) + label
 
     def listed(name: str) -> Integers:
         pairs = image_labels[name][: 0 if labels is None else None]
