@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::uint64_t bit(std::size_t field) { return std::uint64_t{1} << field; }
 
+constexpr long unknown_key = 64;
+
 template <class T>
 constexpr T missing = std::is_floating_point_v<T> ? std::numeric_limits<T>::quiet_NaN()
                       : std::is_signed_v<T>       ? T(-1)
@@ -70,7 +72,8 @@ FrameList::FrameList(nb::handle box_format, const nb::list& columns, nb::dict ke
         throw nb::value_error("expected a box format and 3 to 64 columns");
     format_ = static_cast<BoxFormat>(choice);
     for (const nb::handle column : columns) {
-        Field field{nb::cast<std::string>(column[0]), nb::cast<bool>(column[2]), {}};
+        Field field{nb::cast<std::string>(column[0]), {}};
+        if (nb::cast<bool>(column[2])) required_ |= bit(fields_.size());
         const int kind = choice_of(nb::object(column[1]), {"real", "flag"});
         if (kind == 0) field.values = Buffer<double>();
         if (kind == 1) field.values = Buffer<std::uint8_t>();
@@ -85,33 +88,44 @@ void FrameList::note_type(std::size_t field, bool is_text, std::size_t index,
         converter.attr("refuse_type")(fields_[field].name, index, is_text);
 }
 
-void FrameList::find_values(nb::handle entry, Values& values, std::size_t index,
-                            nb::handle converter) {
-    std::uint64_t repeated = 0;
-    std::uint64_t settled = 0;
+long FrameList::code_of(PyObject* key, std::size_t position) {
+    auto& [last_key, last_code] = last_keys_[position % last_keys_.size()];
+    if (key == last_key.ptr()) return last_code;
+    if (!PyUnicode_Check(key)) return unknown_key;
+    nb::object held = nb::borrow(key);
+    PyObject* found = PyDict_GetItemWithError(keys_.ptr(), key);
+    if (!found && PyErr_Occurred()) throw nb::python_error();
+    const long code = found ? PyLong_AsLong(found) : unknown_key;
+    if (PyUnicode_CheckExact(key)) last_key = std::move(held), last_code = code;
+    return code;
+}
+
+std::uint64_t FrameList::find_values(nb::handle entry, Values& values, std::size_t index,
+                                     nb::handle converter) {
+    std::uint64_t found = 0, settled = 0, repeated = 0;
     PyObject *key = nullptr, *value = nullptr;
     for (Py_ssize_t position = 0; PyDict_Next(entry.ptr(), &position, &key, &value);) {
-        if (value == Py_None || !PyUnicode_Check(key)) continue;
+        if (value == Py_None) continue;
         nb::object held = nb::borrow(value);  // A subclass of str can run code in the lookup.
-        PyObject* found = PyDict_GetItemWithError(keys_.ptr(), nb::borrow(key).ptr());
-        if (!found && PyErr_Occurred()) throw nb::python_error();
-        if (!found) continue;
-        const long code = PyLong_AsLong(found);
+        const long code = code_of(key, position);
+        if (code == unknown_key) continue;
         const std::size_t field = code < 0 ? ~code : code;
-        if (code < 0 && values.at(field).is_valid()) {
-            repeated |= bit(field);
-            continue;
-        }
+        nb::object& slot = values.at(field);
+        repeated |= found & bit(field);
+        if (code < 0 && (found & bit(field))) continue;
         if (settled & bit(field)) converter.attr("refuse_twice")(fields_[field].name, index);
         if (code >= 0) settled |= bit(field);
-        values.at(field) = std::move(held);
+        found |= bit(field);
+        slot = std::move(held);
     }
     // Two synonyms are ambiguous, unless a usual key settles the matter.
     if (const std::uint64_t open = repeated & ~settled)
         converter.attr("refuse_twice")(fields_[std::countr_zero(open)].name, index);
+    return found;
 }
 
-void FrameList::add_frame(const Values& values, std::size_t index, nb::handle converter) {
+void FrameList::add_frame(const Values& values, std::uint64_t found, std::size_t index,
+                          nb::handle converter) {
     nb::object given = values[boxes].is_valid() ? values[boxes] : nb::none();
     if (!ready_boxes(given, {})) given = converter.attr("boxes")(given, index);
     const std::size_t before = rows(), count = require_boxes(given, {}).size;
@@ -119,14 +133,17 @@ void FrameList::add_frame(const Values& values, std::size_t index, nb::handle co
     if (!append_as<double>(array, 4 * count, boxes_)) append_as<float>(array, 4 * count, boxes_);
     sizes_.push_back(std::int64_t(count));
 
-    for (std::size_t field = first_column; field < fields_.size(); ++field) {
+    constexpr std::uint64_t columns = ~(bit(first_column) - 1);
+    const std::uint64_t gaps = (found ^ seen_.columns) & required_ & columns;
+    if (gaps && count > 0 && (seen_.columns & bit(boxes))) {
+        const int field = std::countr_zero(gaps);
+        converter.attr("refuse_gap")(fields_[field].name, index, (found & bit(field)) != 0);
+    }
+    for (std::uint64_t left = found & columns; left; left &= left - 1) {
+        const int field = std::countr_zero(left);
         const std::string& name = fields_[field].name;
-        const bool has = values[field].is_valid(), had = (seen_.columns & bit(field)) != 0;
-        if (fields_[field].is_required && count > 0 && (seen_.columns & bit(boxes)) && has != had)
-            converter.attr("refuse_gap")(name, index, has);
-        if (!has) continue;
         const auto add = [&]<class T>(Buffer<T>& column) {
-            if (count > 0) column.resize(before, missing<T>);
+            if (count > 0 && column.size() != before) column.resize(before, missing<T>);
             if (append_values(values[field], count, column)) return false;
             const nb::object converted =
                 converter.attr("column")(name, values[field], count, index);
@@ -187,14 +204,15 @@ nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
     for (std::size_t index = 0; index < entries.size(); ++index) {
         nb::object entry = entries[index];
         for (nb::object& value : values) value.reset();
+        std::uint64_t found = 0;
         if (PyArray_CheckExact(entry.ptr())) {
             values[boxes] = entry;
         } else {
             if (!PyDict_CheckExact(entry.ptr()))
                 entry = nb::cast<nb::dict>(converter.attr("entry")(entry, index));
-            find_values(entry, values, index, converter);
+            found = find_values(entry, values, index, converter);
         }
-        add_frame(values, index, converter);
+        add_frame(values, found, index, converter);
         add_id(image_id, std::move(values[image_id]), index, image_ids, converter);
         add_id(sequence, std::move(values[sequence]), index, sequences, converter);
         seen_.any_entry = true;

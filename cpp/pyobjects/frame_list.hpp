@@ -1,6 +1,7 @@
 // Copies a list with one entry per frame, as training loops make them, into columns.
 #pragma once
 
+#include <array>
 #include <string>
 #include <variant>
 #include <vector>
@@ -39,7 +40,6 @@ class FrameList {
 
     struct Field {
         std::string name;
-        bool is_required;
         std::variant<Buffer<std::int64_t>, Buffer<double>, Buffer<std::uint8_t>> values;
     };
     // One bit per field.
@@ -54,8 +54,12 @@ class FrameList {
     };
 
     std::size_t rows() const { return boxes_.size() / 4; }
-    void find_values(nb::handle entry, Values& values, std::size_t index, nb::handle converter);
-    void add_frame(const Values& values, std::size_t index, nb::handle converter);
+    long code_of(PyObject* key, std::size_t position);
+    // Returns one bit for each field that it found.
+    std::uint64_t find_values(nb::handle entry, Values& values, std::size_t index,
+                              nb::handle converter);
+    void add_frame(const Values& values, std::uint64_t found, std::size_t index,
+                   nb::handle converter);
     void add_id(std::size_t field, nb::object id, std::size_t index, nb::object& list,
                 nb::handle converter);
     void note_type(std::size_t field, bool is_text, std::size_t index, nb::handle converter);
@@ -63,7 +67,10 @@ class FrameList {
 
     BoxFormat format_;
     std::vector<Field> fields_;
+    std::uint64_t required_ = 0;
     nb::dict keys_;
+    // Most dicts have the very same key objects in the same order, which saves looking them up.
+    std::array<std::pair<nb::object, long>, 8> last_keys_;
     Seen seen_;
     State before_;
     Buffer<std::int64_t> sizes_;

@@ -102,10 +102,10 @@ def require_count(name: str, value: Any, least: int = 1) -> int:
 
 
 def require_known(names: Iterable[str], known: Collection[str], noun: str = "setting") -> None:
-    if unknown := set(names).difference(known):
-        raise InputError(
-            f"got the unknown {noun} {min(unknown)!r}, expected one of {', '.join(sorted(known))}"
-        )
+    for name in names:
+        if name not in known:
+            expected = ", ".join(sorted(known))
+            raise InputError(f"got the unknown {noun} {name!r}, expected one of {expected}")
 
 
 def is_several(value: object) -> bool:

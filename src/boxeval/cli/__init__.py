@@ -54,7 +54,9 @@ def _run(arguments: list[str]) -> None:
 
         return print_line(f"boxeval {version('boxeval')}")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    commands = {name: import_module(f"boxeval.cli.{name}") for name in COMMANDS}
+    # Declaring only the command that was asked for keeps start-up short.
+    names = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
+    commands = {name: import_module(f"boxeval.cli.{name}") for name in names}
     for name, command in commands.items():
         own = choices.add_parser(
             name,
@@ -63,8 +65,7 @@ def _run(arguments: list[str]) -> None:
             allow_abbrev=False,
             argument_default=argparse.SUPPRESS,
         )
-        if name in arguments[:1]:  # Declaring only this command's options keeps start-up short.
-            command.declare(own)
+        command.declare(own)
     given = vars(parser.parse_args(arguments))
     run, as_json = commands[given.pop("command")].run, given.pop("json", False)
     run(as_keywords(given), as_json)

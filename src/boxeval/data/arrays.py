@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -26,6 +26,7 @@ BOX_FORMAT_REMEDY = (
     "(centre and size)"
 )
 MOST_ROWS = 2**31 - 2
+FLOAT64, INT64 = np.dtype(np.float64), np.dtype(np.int64)
 
 
 class BoxStatistics(NamedTuple):
@@ -71,7 +72,14 @@ def contiguous(array: Array, dtype: type[np.generic]) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
+def is_ready(values: Any, dtype: np.dtype[Any]) -> TypeGuard[Array]:
+    """Whether the core can read it as it is. Small inputs gain from skipping the conversion."""
+    return type(values) is np.ndarray and values.dtype is dtype and values.flags.carray
+
+
 def real_array(name: str, values: Any) -> Reals:
+    if is_ready(values, FLOAT64):
+        return values
     array = to_numpy(name, values)
     if array.dtype.kind == "O" and array.ndim and array.size:
         for row, item in enumerate(array.reshape(len(array), -1)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -97,7 +97,7 @@ class Boxes:
         if normalized is not None:
             _metadata = _metadata._replace(normalized=normalized)
         self._metadata = _metadata
-        rows, invalid = len(self), None
+        rows, invalid = len(self._coordinates), None
         if drop_invalid and not _core.box_statistics(self._coordinates, box_format)[0]:
             invalid = _core.invalid_boxes(self._coordinates, box_format)
 
@@ -263,10 +263,6 @@ class Boxes:
     def _ids(self, name: str) -> Ids | None:
         return self._columns.get(name)
 
-    def _decoded(self, name: str) -> Any:
-        column = self._columns.get(name)
-        return column.decode() if isinstance(column, Ids) else column
-
     def _or_default(self, name: str) -> Any:
         """A column, or the schema's default for each row."""
         kind, default = COLUMNS[name].kind, COLUMNS[name].default
@@ -287,7 +283,7 @@ class Boxes:
     def _with(self, coordinates: Reals | None = None, /, **columns: Any) -> Boxes:
         """A copy with other coordinates or columns, already checked. None removes a column."""
         twin = object.__new__(Boxes)
-        vars(twin).update(vars(self))
+        twin.__dict__ = self.__dict__.copy()
         twin._columns = {k: v for k, v in (self._columns | columns).items() if v is not None}
         if coordinates is not None:
             vars(twin).pop("boxes", None)
@@ -303,8 +299,16 @@ class Boxes:
         return twin
 
 
+def _attribute(name: str) -> property:
+    def get(boxes: Boxes) -> Any:
+        column = boxes._columns.get(name)
+        return column.decode() if type(column) is Ids else column
+
+    return property(get, doc=f"Each box's {name}.")
+
+
 for _name in COLUMNS:
-    setattr(Boxes, _name, property(partial(Boxes._decoded, name=_name), doc=f"Each box's {_name}."))
+    setattr(Boxes, _name, _attribute(_name))
 
 
 def concatenate(chunks: Sequence[Boxes]) -> Boxes:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from boxeval import _core
+from boxeval.data import arrays
 from boxeval.data.arrays import Array, check_length, contiguous, to_numpy
 from boxeval.data.ids import Ids
 from boxeval.errors import RowError
@@ -17,9 +18,9 @@ INT64 = range(-(2**63), 2**63)
 
 def id_column(name: str, values: Any, rows: int) -> Ids:
     """Takes 64-bit integers or strings. A single id stands for every row."""
-    if type(values) is np.ndarray:
-        return _from_array(name, values, rows)
-    if isinstance(values, Ids):
+    if arrays.is_ready(values, arrays.INT64):
+        ids = Ids(values)
+    elif isinstance(values, Ids):
         ids = values
     elif isinstance(values, str | Integral):
         ids = _from_objects(name, [values]).with_details().take(np.zeros(rows, np.intp))

@@ -18,7 +18,8 @@ Id: TypeAlias = int | str
 ABSENT = (None,)
 
 
-@dataclass(frozen=True, eq=False)
+# Never changed once it is built. A frozen dataclass would be several times slower to build.
+@dataclass(eq=False)
 class Ids:
     """One id per row, and what the source says about its ids.
 
@@ -65,7 +66,8 @@ class Ids:
         return np.fromiter(self.categories, object)[codes]
 
     def tolist(self, codes: Integers | None = None) -> list[Any]:
-        ids: list[Any] = self.decode(codes).tolist()
+        codes = self.codes if codes is None else codes
+        ids: list[Any] = (codes if self.categories is None else self.decode(codes)).tolist()
         return ids
 
     def id_of(self, code: int) -> Any:

@@ -5,9 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from boxeval.metrics.base import Metric
-from boxeval.metrics.detection import Counts
-from boxeval.metrics.mean_ap import MeanAp
 
 
 def metric_for(protocol: Any, **settings: Any) -> Metric[Any]:
-    return Counts(**settings) if protocol is None else MeanAp(protocol, **settings)
+    """Imports only the one that is needed, to keep a command's start-up short."""
+    if protocol is None:
+        from boxeval.metrics.detection import Counts
+
+        return Counts(**settings)
+    from boxeval.metrics.mean_ap import MeanAp
+
+    return MeanAp(protocol, **settings)

@@ -1,47 +1,69 @@
 """The tables of counts, for one-shot results and for streams alike.
 
-They all follow from "cells": the counts and the sum of IoUs of each class in each unit.
+They all follow from "cells": the counts of each class in each unit.
 """
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from boxeval import _core
-from boxeval.data.arrays import Array, Integers, sum_by
+from boxeval.data.arrays import MOST_ROWS, Array, Indices, Integers, sum_by
 from boxeval.data.ids import ABSENT, Ids
+from boxeval.data.schema import KEY_COLUMNS
 from boxeval.metrics.counts import CountColumns
 from boxeval.metrics.matches import Matches
 from boxeval.metrics.partial import Partial, Rows
 from boxeval.metrics.results import Columns, key_columns
-from boxeval.pairing.pairs import BySide, Unit
+from boxeval.pairing.pairs import BySide, Pairing, Unit
 
 _LOW_BITS = 32
 
 
 def count_cells(matches: Matches, unit: Unit, *, with_ious: bool = False) -> Partial:
-    """Unless `with_ious` is set, the sum of all IoUs is put in the first cell."""
+    """Also sums each unit's IoUs. Without `with_ious`, the first unit gets them all."""
     pairing = matches.pairing
-    units, cell_of = pairing.units(unit)
+    units, unit_of_row = pairing.units(unit)
     count = max((len(ids.codes) for ids in units.values()), default=1)
-    classes = len(pairing.classes.codes)
-    cells: Integers = np.arange(count if any(pairing.each(len)) else 0)
-    if classes > 1 and count == 1:
-        cells, cell_of = np.arange(classes), pairing.class_of
-    elif classes > 1:
-        keys = [u * np.int64(classes) + k for u, k in zip(cell_of, pairing.class_of, strict=True)]
-        cells = _core.unique(np.concatenate(keys), pairing.threads)
-        cell_of = BySide(*(_core.positions(key, cells, pairing.threads) for key in keys))
-
-    ious: Array = np.zeros((len(cells), 2), np.int64)
-    ious[:1] = divmod(matches.iou_sum, 1 << _LOW_BITS)
+    if (classes := len(pairing.classes.codes)) <= 1:
+        unit_of: Array = np.arange(count if any(pairing.each(len)) else 0)
+        counts = matches.count_by(unit_of_row, len(unit_of))
+        class_of = np.zeros(len(unit_of), np.int32)
+    else:
+        cells, cell_of = _cells_of(pairing, unit_of_row, count, classes)
+        counts = matches.count_by(cell_of, len(cells))
+        used = np.flatnonzero((counts.tp | counts.fp | counts.fn) != 0)
+        cells, counts = cells[used], CountColumns(*(column[used] for column in counts))
+        unit_of = cells // classes  # `divmod` is several times slower.
+        class_of = (cells - unit_of * classes).astype(np.int32)
+    table = Rows.of(counts._asdict() | {"class": class_of}, unit_of, count)
     if with_ious:
-        found = np.flatnonzero(matches.true_positive) if classes > 1 else slice(None)
-        ious = _core.batches.iou_sums(matches.iou[found], cell_of.predictions[found], len(cells))
-    unit_of, class_of = np.divmod(cells, classes) if classes > 1 else (cells, np.zeros_like(cells))
-    columns = matches.count_by(cell_of, len(cells))._asdict()
-    columns |= {"class": class_of.astype(np.int32), "iou_high": ious[:, 0], "iou_low": ious[:, 1]}
-    return Partial.of(pairing, units, cells=Rows.of(columns, unit_of, count))
+        sums = _core.batches.iou_sums(matches.iou, unit_of_row.predictions, count)
+    else:
+        sums = np.zeros((count, 2), np.uint64)
+        sums[:1] = divmod(matches.iou_sum, 1 << _LOW_BITS)
+    return Partial.of(pairing, units, cells=table, ious=_iou_rows(*sums.view(np.int64).T))
+
+
+def _iou_rows(high: Array, low: Array) -> Rows:
+    """One row per unit."""
+    return Rows({"high": high, "low": low}, np.ones(len(high), np.int8))
+
+
+def _cells_of(
+    pairing: Pairing, unit_of: BySide[Indices], units: int, classes: int
+) -> tuple[Integers, BySide[Indices]]:
+    """Returns cells as `unit * classes + class`, and each row's index among them."""
+    if units == 1:
+        return np.arange(classes), pairing.class_of
+    sides = zip(unit_of, pairing.class_of, strict=True)
+    if units * classes <= min(2 * sum(pairing.each(len)), MOST_ROWS):  # Few enough to list all.
+        return np.arange(units * classes), BySide(*(u * classes + k for u, k in sides))
+    keys = [u * np.int64(classes) + k for u, k in sides]
+    cells = _core.unique(np.concatenate(keys), pairing.threads)
+    return cells, BySide(*(_core.positions(key, cells, pairing.threads) for key in keys))
 
 
 def summed_cells(partial: Partial) -> Partial:
@@ -51,14 +73,15 @@ def summed_cells(partial: Partial) -> Partial:
     unit_of, class_of = np.divmod(cells.codes, classes)
     columns = {name: sum_by(cell_of, len(unit_of), column) for name, column in rows.columns.items()}
     cell_rows = Rows.of(columns | {"class": class_of.astype(np.int32)}, unit_of, len(rows.sizes))
-    return partial._replace(tables={"cells": cell_rows})
+    ious = partial.tables["ious"]
+    sums = (sum_by(ious.unit_of(), len(ious.sizes), half) for half in ious.columns.values())
+    return partial._replace(tables={"cells": cell_rows, "ious": _iou_rows(*sums)})
 
 
 def totals(partial: Partial) -> tuple[int, int, int, int]:
     """TP, FP, FN and the sum of IoUs."""
-    columns = partial.tables["cells"].columns
-    names = *CountColumns._fields, "iou_high", "iou_low"
-    tp, fp, fn, high, low = (int(columns[name].sum()) for name in names)
+    columns = partial.tables["cells"].columns | partial.tables["ious"].columns
+    tp, fp, fn, high, low = (int(columns[name].sum()) for name in ("tp", "fp", "fn", "high", "low"))
     return tp, fp, fn, (high << _LOW_BITS) + low
 
 
@@ -77,31 +100,37 @@ def counts_by(partial: Partial, column: str) -> Columns:
 
 
 def matched_pairs(matches: Matches) -> Rows:
-    """One row per true positive. Its units are frames."""
-    pairing, score = matches.pairing, matches.pairing.predictions.score
-    a_rows = np.flatnonzero(matches.matched_prediction >= 0)
-    p_rows: Array = matches.matched_prediction[a_rows].astype(np.int64)
-    columns = {
-        "class": pairing.class_of.annotations[a_rows],
-        "annotation_row": a_rows,
-        "prediction_row": p_rows,
-        "iou": matches.iou[p_rows],
-        "score": np.full(len(p_rows), np.nan if score is None else score[p_rows], np.float64),
-    }
-    return Rows.of(columns, pairing.frame_of.annotations[a_rows], pairing.frame_count)
+    """One row per true positive, for a stream to keep. Its units are frames."""
+    pairing, columns = matches.pairing, _pairs(matches)
+    rows = columns["annotation_row"]
+    columns["class"] = pairing.class_of.annotations[rows]
+    return Rows.of(columns, pairing.frame_of.annotations[rows], pairing.frame_count)
 
 
-def pair_columns(partial: Partial) -> Columns:
+def pair_columns(source: Matches | Partial) -> Columns:
     """The table of matches, by annotation row."""
-    rows = partial.tables["matches"]
-    order = rows.columns["annotation_row"].argsort(kind="stable")
-    columns = {name: column[order] for name, column in rows.columns.items()}
-    unit_of = rows.unit_of()[order]
-    keys = {name: ids.take(unit_of) for name, ids in partial.units.items()}
-    keys["label"] = partial.classes.take(columns.pop("class"))
-    if np.isnan(columns["score"]).all() and len(order):
+    if isinstance(source, Matches):
+        columns, annotations = _pairs(source), source.pairing.annotations
+        rows = columns["annotation_row"]
+        keys = {name: ids.take(rows) for name in KEY_COLUMNS if (ids := annotations._ids(name))}
+    else:
+        table = source.tables["matches"]
+        order = table.columns["annotation_row"].argsort(kind="stable")
+        columns = {name: column[order] for name, column in table.columns.items()}
+        keys = {name: ids.take(table.unit_of()[order]) for name, ids in source.units.items()}
+        keys["label"] = source.classes.take(columns.pop("class"))
+    if len(columns["score"]) and np.isnan(columns["score"]).all():
         del columns["score"]
     return {name: ids for name, ids in keys.items() if not ids.is_absent} | columns
+
+
+def _pairs(matches: Matches) -> dict[str, Any]:
+    score = matches.pairing.predictions.score
+    a_rows = np.flatnonzero(matches.matched_prediction >= 0)
+    p_rows = matches.matched_prediction[a_rows].astype(np.int64)
+    scores = np.full(len(p_rows), np.nan) if score is None else score[p_rows]
+    columns = {"annotation_row": a_rows, "prediction_row": p_rows, "iou": matches.iou[p_rows]}
+    return columns | {"score": scores.astype(np.float64, copy=False)}
 
 
 def _absent(rows: int) -> Ids:

@@ -12,7 +12,7 @@ from boxeval.metrics.counts import Counted
 from boxeval.metrics.curves import ExactCurves, OperatingPoint
 from boxeval.metrics.matches import IOU_UNIT, Matches, find_matches
 from boxeval.metrics.partial import Partial, Rows
-from boxeval.metrics.results import Columns, Table, to_records, to_table
+from boxeval.metrics.results import Columns, Table, key_columns, to_records, to_table
 from boxeval.metrics.settings import Backend, Rule, Settings
 from boxeval.pairing.inputs import BoxesLike
 from boxeval.pairing.pairs import Pairing, Unit
@@ -91,10 +91,8 @@ class Evaluation(Counted):
     @cached_property
     def matches(self) -> Table | None:
         """The accepted pairs, with their input rows and IoUs. None as for `per_frame`."""
-        if isinstance(source := self._source, Matches):
-            pairs = count_tables.matched_pairs(source)
-            source = Partial.of(source.pairing, source.pairing.frame_keys, matches=pairs)
-        return to_table(count_tables.pair_columns(source)) if "matches" in source.tables else None
+        is_kept = not self.streamed or self._metric.keep_matches
+        return to_table(count_tables.pair_columns(self._source)) if is_kept else None
 
     @cached_property
     def _cells(self) -> Partial:
@@ -104,7 +102,8 @@ class Evaluation(Counted):
 
     def _counts_by(self, column: str) -> Columns:
         if column == "frame" and isinstance(self._source, Matches):
-            return count_tables.counts_by(count_tables.count_cells(self._source, "frame"), column)
+            frames = key_columns(self._source.pairing.frame_keys)
+            return frames | self._source.frame_counts.figures()
         with_ap = {"ap": self._curves.ap} if column == "label" and self._curves else {}
         return count_tables.counts_by(self._cells, column) | with_ap
 

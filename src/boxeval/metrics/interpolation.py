@@ -23,7 +23,7 @@ def _trapezoids(precision: Floats, recall: Floats) -> Any:
 def _envelope(precision: Floats, recall: Floats) -> tuple[Floats, Floats]:
     """The best precision at each recall or beyond, and those recalls in rising order."""
     # A point that has the recall of the one before, and no higher precision, adds nothing.
-    matters = np.r_[True, (recall[1:] != recall[:-1]) | (precision[1:] > precision[:-1])]
+    matters = np.append(True, (recall[1:] != recall[:-1]) | (precision[1:] > precision[:-1]))
     precision, recall = precision[matters], recall[matters]
     if (recall[1:] < recall[:-1]).any():
         order = np.argsort(recall, kind="stable")

@@ -16,7 +16,7 @@ from boxeval.pairing.pairs import BySide, Pairing, flagged
 IOU_UNIT = 1 << _core.IOU_FRACTION_BITS
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Matches:
     """Results per box, by input row. Everything else is worked out on first use.
 

@@ -214,18 +214,20 @@ class MeanAp(Metric[MeanAveragePrecision]):
             p["score"], p["class"], p.get("rank"), bits, totals, tie_order, self.threads
         )
         table, annotated = self._table(flags), ap.annotated_classes([flags])
+        by_area = dict(zip(table.areas, table.recall[0, 0, :, :, 0].T > -1, strict=True))
 
         def mean(stat: Any) -> float:
-            if stat.frequency is None:
-                return table.mean(stat)
-            groups = classes.take(annotated).detail("frequency")
-            return table.mean(stat, [group == stat.frequency for group in groups])
+            counted = by_area.get(stat.area)
+            if counted is not None and stat.frequency is not None:
+                groups = classes.take(annotated).detail("frequency")
+                counted = counted & (np.array(groups, object) == stat.frequency)
+            return table.mean(stat, counted)
 
         values, weights = np.array(list(map(mean, stats))), totals[0][annotated, 0]
         mean_ap = weighted = math.nan
         if (counted := weights > 0).any():
             mean_ap, by_class = values.item(0), table.by_class(stats[0])
-            weighted = np.average(by_class[counted], weights=weights[counted]).item()
+            weighted = float((by_class * weights)[counted].sum() / weights.sum())
         cut = 0 if flags.rank is None else int(np.count_nonzero(flags.rank >= stats[0].cap))
         if cut and (protocol.name, stats[0].cap) == (COCO.name, USUAL_CAP):
             warn(cap_warning(cut, "max_predictions raises or lifts it"))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxeval.data.arrays import Floats
+from boxeval.data.arrays import Flags, Floats
 
 
 class Stat(NamedTuple):
@@ -51,10 +51,13 @@ class PrecisionRecallTable(NamedTuple):
         means = self.select(stat).transpose(2, 0, 1).mean(axis=(1, 2))
         return np.where(means > -1, means, np.nan)
 
-    def mean(self, stat: Stat, classes: Any = slice(None)) -> float:
+    def mean(self, stat: Stat, classes: Flags | None = None) -> float:
+        """`classes` are some for which it is defined. Without them, each value is looked at."""
+        values = self.select(stat)
         # The last bit depends on the order of the sum, which is that of pycocotools.
-        values = self.select(stat)[:, :, classes].ravel()
-        values = values if values.min(initial=0) > -1 else values[values > -1]
+        values = (values if classes is None or classes.all() else values[:, :, classes]).ravel()
+        if classes is None and not values.min(initial=0) > -1:
+            values = values[values > -1]
         return float(values.mean()) if values.size else -1.0
 
 

@@ -22,6 +22,7 @@ from boxeval.pairing.pairs import Pairing
 
 _OVERRIDE = "If the input is right as it is, set check=False."
 _UNITS_REMEDY = f"scale them, or for files set normalized=True and {SIZES_REMEDY}"
+_EVERY_FRAME: Any = slice(None)
 _FACTS = ("base_is_open", "class_base_is_open", "classes_count_from_zero")
 
 
@@ -42,9 +43,12 @@ class SideStatistics(NamedTuple):
     first_frame: Id | None = None
 
     @classmethod
-    def of_boxes(cls, coordinates: Array, extent: float, pixel_like: int) -> SideStatistics:
-        facts = ["fractional"] if extent <= LARGEST_NORMALIZED and (coordinates % 1).any() else ()
-        return cls(len(coordinates), pixel_like, extent, frozenset(facts))
+    def of_boxes(
+        cls, coordinates: Array, extent: float, pixel_like: int, *facts: str, **ids: Any
+    ) -> SideStatistics:
+        if extent <= LARGEST_NORMALIZED and (coordinates % 1).any():
+            facts = *facts, "fractional"
+        return cls(len(coordinates), pixel_like, extent, frozenset(facts), **ids)
 
     def plus(self, other: SideStatistics) -> SideStatistics:
         firsts = [frame for frame in (self.first_frame, other.first_frame) if frame is not None]
@@ -108,19 +112,20 @@ def pair_statistics(pairing: Pairing, *, check: bool) -> PairStatistics:
     if not check:
         return PairStatistics(one_sided=pairing.one_sided)
     a, p, frames = pairing.annotations, pairing.predictions, pairing.frames
-    in_a, in_p = (
-        starts[1:] > starts[:-1] if frames.shared < len(frames) else slice(None)
-        for starts in (frames.annotation_starts, frames.prediction_starts)
-    )
+    in_a = in_p = _EVERY_FRAME
+    if frames.shared < len(frames):
+        starts = frames.annotation_starts, frames.prediction_starts
+        in_a, in_p = (s[1:] > s[:-1] for s in starts)
     a_labels, p_labels = pairing.labels_used
-    _require_positions_to_fit(a, p)
-    _require_listed("image", a, a._ids("frame"), frames.frame[in_p])
-    _require_listed("class", a, a._ids("label"), p_labels)
-    _require_class_zero(a, p)
+    if a._metadata.frames_are_positions or p._metadata.frames_are_positions:
+        _require_positions_to_fit(a, p)
+    if (images := a._ids("frame")) and images.complete:
+        _require_listed("image", a, images, frames.frame[in_p])
+    if (classes := a._ids("label")) and classes.complete:
+        _require_listed("class", a, classes, p_labels)
+        _require_class_zero(classes, p)
     sides = _side_statistics(a, frames, in_a, a_labels), _side_statistics(p, frames, in_p, p_labels)
-    labels_meet = not sides[0].labels.isdisjoint(sides[1].labels) or _lists_any(
-        a, "label", p_labels
-    )
+    labels_meet = bool(sides[0].labels & sides[1].labels) or _lists_any(a, "label", p_labels)
     frames_meet = (
         frames.shared > 0
         or _lists_any(a, "frame", frames.frame[in_p])
@@ -219,28 +224,25 @@ def _unfit(message: str) -> InputError:
 def _side_statistics(
     boxes: Boxes, frames: _core.Frames, present: Any, labels: Integers
 ) -> SideStatistics:
-    def ids_of(column: str, codes: Integers) -> frozenset[Id]:
-        return frozenset(() if (ids := boxes._ids(column)) is None else ids.tolist(codes))
-
-    found = SideStatistics.of_boxes(boxes._coordinates, *boxes._statistics)
-    metadata, score = boxes._metadata, boxes.score
-    numbers, sequences, first = frames.frame[present], frames.sequence, None
-    if len(sequences):
-        sequences = _core.unique(sequences[present], 0)
-    if (ids := boxes._ids("frame")) is not None and len(numbers):
-        first = ids.id_of(numbers.min() if len(sequences) else numbers[0])
-    facts = {name for name in _FACTS if getattr(metadata, name)}
+    metadata, score, get = boxes._metadata, boxes.score, boxes._columns.get
+    numbers, sequences = frames.frame[present], frames.sequence
+    ids: dict[str, Any] = {}
+    if column := get("label"):
+        ids["labels"] = frozenset(column.tolist(labels))
+    if column := get("sequence"):
+        ids["sequences"] = frozenset(column.tolist(_core.unique(sequences[present], 0)))
+    if (column := get("frame")) and len(numbers):
+        ids["first_frame"] = column.id_of(numbers.min() if len(sequences) else numbers.item(0))
+    facts = [name for name in _FACTS if getattr(metadata, name)]
     if metadata.normalized is False and metadata.path is None:
-        facts.add("units_stated")
+        facts.append("units_stated")
     if metadata.score_is_flag:
-        facts.add("scored")
+        facts.append("scored")
     elif score is not None and len(score):
         # A column of ones is a way to save annotations, not a sign of a detector.
-        facts.update(
-            ("scored", "real_scores") if score[0] != 1 or (score != 1).any() else ("scored",)
-        )
-    used = ids_of("label", labels), ids_of("sequence", sequences)
-    return SideStatistics(*found[:3], found.facts | facts, *used, first)
+        is_real = score.item(0) != 1 or (score != 1).any()
+        facts += ["scored", "real_scores"] if is_real else ["scored"]
+    return SideStatistics.of_boxes(boxes._coordinates, *boxes._statistics, *facts, **ids)
 
 
 def _two_shared_frames(pairing: Pairing) -> tuple[Any, ...]:
@@ -272,21 +274,18 @@ def _require_positions_to_fit(a: Boxes, p: Boxes) -> None:
             )
 
 
-def _require_class_zero(a: Boxes, p: Boxes) -> None:
-    listing, predicted = a._ids("label"), p._ids("label")
-    if not (p._metadata.classes_count_from_zero and listing and predicted and len(p)):
+def _require_class_zero(classes: Ids, p: Boxes) -> None:
+    if not (p._metadata.classes_count_from_zero and (predicted := p._ids("label")) and len(p)):
         return
     by_number = not predicted.is_text and predicted.names is None
-    if by_number and listing.complete and listing.listed is not None and 0 not in listing.listed:
+    if by_number and classes.listed is not None and 0 not in classes.listed:
         raise InputError(
             f"the classes of {p._describe('predictions')} count from 0, but the annotations list "
             "no class 0; give their names, or label_offset (0 if they do agree)"
         )
 
 
-def _require_listed(noun: str, annotations: Boxes, ids: Ids | None, predicted: Integers) -> None:
-    if ids is None or not ids.complete:
-        return
+def _require_listed(noun: str, annotations: Boxes, ids: Ids, predicted: Integers) -> None:
     if not len(unlisted := predicted[ids.listing_index(predicted) < 0]):
         return
     cause, listed = "they may be for another data set or split", ids.tolist(ids.listed)

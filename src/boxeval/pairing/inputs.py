@@ -27,6 +27,8 @@ T = TypeVar("T", IdLists, EntryIds)
 def as_boxes(
     annotations: BoxesLike, predictions: BoxesLike, box_format: BoxFormat = "xyxy"
 ) -> list[Boxes]:
+    if isinstance(annotations, Boxes) and isinstance(predictions, Boxes):
+        return _with_lent_ids([annotations, predictions])
     given = dict(zip(ROLES, (annotations, predictions), strict=True))
     for name, side in given.items():
         if not isinstance(side, Boxes | list | tuple):
@@ -39,12 +41,18 @@ def as_boxes(
         batch.add(annotations, predictions)
         return batch.to_boxes()
     sides = [s if isinstance(s, Boxes) else from_frames(s, box_format, n) for n, s in given.items()]
-    a, p = (side._metadata.entry_ids for side in sides)
+    return _with_lent_ids(sides)
+
+
+def _with_lent_ids(sides: list[Boxes]) -> list[Boxes]:
+    a, p = sides[0]._metadata.entry_ids, sides[1]._metadata.entry_ids
+    if (a[0] is None) == (p[0] is None):
+        return sides
     counts = [
         len(ids[0].codes) if ids[0] else frames_by_position(side)
         for ids, side in zip((a, p), sides, strict=True)
     ]
-    if (a[0] is None) == (p[0] is None) or not all(counts):
+    if not all(counts):
         return sides
     borrower = 0 if a[0] is None else 1
     frames, sequences = lend_ids(a, p, *counts)[borrower]

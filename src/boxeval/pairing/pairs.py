@@ -69,8 +69,8 @@ class Pairing(Immutable):
     @cached_property
     def frames(self) -> _core.Frames:
         """The frames that have a box, with their rows."""
-        a, p = self.each(lambda b: (_codes(b, "sequence"), _codes(b, "frame"), len(b)))
-        return _core.pair_frames(*a, *p, self.threads)
+        a, p = self.annotations, self.predictions
+        return _core.pair_frames(*_frame_codes(a), *_frame_codes(p), self.threads)
 
     @cached_property
     def frame_keys(self) -> Keys:
@@ -119,10 +119,10 @@ class Pairing(Immutable):
     @cached_property
     def labels_used(self) -> BySide[Integers]:
         """The distinct label codes of each side's rows. Without labels there is one class, 0."""
-        codes = self.each(lambda boxes: _codes(boxes, "label"))
-        return BySide(
-            *(np.zeros(1, np.int64) if c is None else _core.unique(c, self.threads) for c in codes)
-        )
+        a, p = _codes(self.annotations, "label"), _codes(self.predictions, "label")
+        if a is None or p is None:
+            return BySide(np.zeros(1, np.int64), np.zeros(1, np.int64))
+        return BySide(_core.unique(a, self.threads), _core.unique(p, self.threads))
 
     @cached_property
     def classes(self) -> Ids:
@@ -198,9 +198,10 @@ def pair(
 ) -> Pairing:
     """Joins the sides. Whether they are meant for each other is left to `checks`."""
     annotations = as_annotations(annotations)
+    a_facts, p_facts = annotations._metadata, predictions._metadata
     a_columns: dict[str, Any] = {}
     p_columns: dict[str, Any] = _NO_FLAGS | ({} if len(predictions) else {"score": np.empty(0)})
-    if predictions._metadata.area_only_annotates:
+    if p_facts.area_only_annotates:
         p_columns["area"] = None
     one_sided = {}
     for column in KEY_COLUMNS:
@@ -209,9 +210,7 @@ def pair(
         if column == "label" and class_agnostic:
             a = p = None
         elif a is not None and p is not None:
-            from_text = any(
-                b._metadata.has_inferred_ids(column) for b in (annotations, predictions)
-            )
+            from_text = a_facts.has_inferred_ids(column) or p_facts.has_inferred_ids(column)
             a, p = join(column, a, p, by_name=by_name, from_text=from_text)
         elif a is not None:
             counted = ~flagged(annotations) if column == "label" else slice(None)
@@ -247,7 +246,11 @@ def as_annotations(boxes: Boxes) -> Boxes:
 
 
 def _codes(boxes: Boxes, column: str) -> Integers | None:
-    return None if (ids := boxes._ids(column)) is None else ids.codes
+    return None if (ids := boxes._columns.get(column)) is None else ids.codes
+
+
+def _frame_codes(boxes: Boxes) -> tuple[Integers | None, Integers | None, int]:
+    return _codes(boxes, "sequence"), _codes(boxes, "frame"), len(boxes._coordinates)
 
 
 def _fill_in(ids: Ids, counted: Any, rows: int) -> tuple[Ids | None, Ids | None, frozenset[Id]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -43,6 +44,7 @@ _BOX_KEYS = {key for _, groups in _BOXES for group in groups for key in group}
 _BOX_PREFIX = re.compile(r"^(boundingbox|bndbox|bbox|box|bb|rect)(?=.)")
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """Names are compared in lower case, by their letters and digits outside brackets."""
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.casefold()[:200])
