@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from boxeval import Boxes, InputError
+from boxeval.data.boxes import concatenate
 
 TWO = [[0, 0, 4, 3], [1, 1, 5, 4]]
 
@@ -118,3 +119,9 @@ def test_pickle_and_repr():
     boxes = pickle.loads(pickle.dumps(Boxes(TWO, frame=["a", "b"], score=[1, 0])))
     assert repr(boxes) == "<Boxes: 2 rows with frame, score>"
     assert boxes.frame.tolist() == ["a", "b"]
+
+
+def test_joined_chunks_have_the_statistics_of_all_their_boxes():
+    chunks = [Boxes([[0, 0, 0.5, 0.5]]), Boxes([]), Boxes([[0, 0, 90, 40], [5, 5, 70, 60]])]
+    joined = concatenate([*chunks, chunks[2][1:]])
+    assert joined._statistics == Boxes(joined.boxes)._statistics == (90, 3)

@@ -26,7 +26,7 @@ BOX_FORMAT_REMEDY = (
     "(centre and size)"
 )
 MOST_ROWS = 2**31 - 2
-FLOAT64, INT64 = np.dtype(np.float64), np.dtype(np.int64)
+FLOAT_DTYPE, ID_DTYPE = np.dtype(np.float64), np.dtype(np.int64)
 
 
 class BoxStatistics(NamedTuple):
@@ -78,7 +78,7 @@ def is_ready(values: Any, dtype: np.dtype[Any]) -> TypeGuard[Array]:
 
 
 def real_array(name: str, values: Any) -> Reals:
-    if is_ready(values, FLOAT64):
+    if is_ready(values, FLOAT_DTYPE):
         return values
     array = to_numpy(name, values)
     if array.dtype.kind == "O" and array.ndim and array.size:

@@ -280,7 +280,13 @@ class Boxes:
         """How a message refers to these boxes."""
         return side if self._metadata.path is None else f"{side} in {self._metadata.path}"
 
-    def _with(self, coordinates: Reals | None = None, /, **columns: Any) -> Boxes:
+    def _with(
+        self,
+        coordinates: Reals | None = None,
+        statistics: BoxStatistics | None = None,
+        /,
+        **columns: Any,
+    ) -> Boxes:
         """A copy with other coordinates or columns, already checked. None removes a column."""
         twin = object.__new__(Boxes)
         twin.__dict__ = self.__dict__.copy()
@@ -288,7 +294,7 @@ class Boxes:
         if coordinates is not None:
             vars(twin).pop("boxes", None)
             twin._coordinates = coordinates
-            twin._statistics = BoxStatistics(
+            twin._statistics = statistics or BoxStatistics(
                 *_core.box_statistics(coordinates, self._box_format)[1:]
             )
         return twin
@@ -327,4 +333,6 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
             columns[name] = concatenate_columns(name, values)
         except IdTypeError as error:
             raise IdTypeError(name, f"{first._metadata.path}: {error}") from None
-    return first._with(np.concatenate([part._coordinates for part in parts]), **columns)
+    extents, pixel_like = zip(*(part._statistics for part in parts), strict=True)
+    coordinates = np.concatenate([part._coordinates for part in parts])
+    return first._with(coordinates, BoxStatistics(max(extents), sum(pixel_like)), **columns)

@@ -18,7 +18,7 @@ INT64 = range(-(2**63), 2**63)
 
 def id_column(name: str, values: Any, rows: int) -> Ids:
     """Takes 64-bit integers or strings. A single id stands for every row."""
-    if arrays.is_ready(values, arrays.INT64):
+    if arrays.is_ready(values, arrays.ID_DTYPE):
         ids = Ids(values)
     elif isinstance(values, Ids):
         ids = values

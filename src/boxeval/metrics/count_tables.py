@@ -116,12 +116,11 @@ def pair_columns(source: Matches | Partial) -> Columns:
     else:
         table = source.tables["matches"]
         order = table.columns["annotation_row"].argsort(kind="stable")
-        columns = {name: column[order] for name, column in table.columns.items()}
-        keys = {name: ids.take(table.unit_of()[order]) for name, ids in source.units.items()}
-        keys["label"] = source.classes.take(columns.pop("class"))
+        columns = {name: column[order] for name, column in table.columns.items() if name != "class"}
+        keys = {name: ids.take(order) for name, ids in source.keys_of(table).items()}
     if len(columns["score"]) and np.isnan(columns["score"]).all():
         del columns["score"]
-    return {name: ids for name, ids in keys.items() if not ids.is_absent} | columns
+    return keys | columns
 
 
 def _pairs(matches: Matches) -> dict[str, Any]:

@@ -146,8 +146,8 @@ class Counts(Metric[Evaluation]):
         if self.keep_matches:
             partial.tables["matches"] = count_tables.matched_pairs(matches)
         if matches.steps is not None:
-            curves = ExactCurves.of(pairing, self.settings, matches.steps)
-            columns = {"score": curves.score, "steps": curves.steps, "class": curves.class_of}
+            score, class_of = pairing.predictions.score, pairing.kept_classes()
+            columns = {"score": score, "steps": matches.steps, "class": class_of}
             partial.tables["steps"] = Rows(columns, *pairing.frame_rows.predictions)
         return partial
 

@@ -68,6 +68,13 @@ class Partial(NamedTuple):
     def unit_count(self) -> int:
         return len(next(iter(self.tables.values())).sizes)
 
+    def keys_of(self, rows: Rows) -> Keys:
+        """Each row's sequence, frame and label, as far as there are any."""
+        unit_of = rows.unit_of()
+        keys = {name: ids.take(unit_of) for name, ids in self.units.items()}
+        keys["label"] = self.classes.take(rows.columns["class"])
+        return {name: ids for name, ids in keys.items() if not ids.is_absent}
+
     def take(self, units: Flags) -> Partial:
         return self._replace(
             units={name: ids.take(units) for name, ids in self.units.items()},

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from boxeval.data.boxes import Boxes
 from boxeval.data.schema import COLUMNS, KEY_COLUMNS, ROLES
 from boxeval.metrics.base import Metric, R
@@ -37,10 +39,8 @@ class Holding(Metric[R]):
 
     def finish(self, partial: Partial) -> R:
         def boxes(rows: Rows) -> Boxes:
-            columns, unit_of = dict(rows.columns), rows.unit_of()
-            keys = {name: ids.take(unit_of) for name, ids in partial.units.items()}
-            keys["label"] = partial.classes.take(columns.pop("class"))
-            columns |= {name: ids for name, ids in keys.items() if not ids.is_absent}
+            columns: dict[str, Any] = rows.columns | partial.keys_of(rows)
+            del columns["class"]
             return Boxes(**columns)
 
         return self.metric.score(self.metric.pair(*map(boxes, partial.tables.values())))

@@ -51,6 +51,7 @@ def concatenate(parts: Sequence[Partial], classes: Ids) -> Partial:
                 )
         return concatenate_columns(name, columns)
 
+    is_sorted, count = (unit_of[1:] >= unit_of[:-1]).all(), int(unit_of.max(initial=-1)) + 1
     tables = {}
     for table in parts[0].tables:
         sizes = np.concatenate([part.tables[table].sizes for part in parts], dtype=np.int64)
@@ -58,10 +59,9 @@ def concatenate(parts: Sequence[Partial], classes: Ids) -> Partial:
             raise InputError(
                 f"AP ranks at most {MOST_ROWS:,} boxes; raise min_score, or evaluate in parts"
             )
-        is_sorted = (unit_of[1:] >= unit_of[:-1]).all()
         order = None if is_sorted else _sorted(None, np.repeat(unit_of, sizes))[1]
         columns = {name: None for part in parts for name in part.tables[table].columns}
-        sizes = sum_by(unit_of, int(unit_of.max(initial=-1)) + 1, sizes)
+        sizes = sum_by(unit_of, count, sizes)
         tables[table] = Rows({name: joined(table, name) for name in columns}, sizes, order)
     return Partial(classes, units, tables, tuple(before[-1].tolist()), 0)
 

@@ -33,7 +33,8 @@ class SeenFrames:
 
     def contents(self) -> tuple[Keys, Array]:
         leading, frames, digests = self._keys.contents()
-        sequences = np.pad(leading, (0, len(frames) - len(leading))).astype(np.int64)
+        narrowest = np.min_scalar_type(len(self._sequences))  # This is pickled, once per frame.
+        sequences = np.pad(leading, (0, len(frames) - len(leading))).astype(narrowest)
         keys = {
             "sequence": Ids(sequences, list(self._sequences)),
             "frame": Ids(frames, list(self._strings) or None),

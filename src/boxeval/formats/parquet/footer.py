@@ -140,10 +140,11 @@ def restored(location: object, boxes: Boxes, facts: Facts) -> Boxes:
                 columns[name] = ids.listing(known, complete=listing["complete"], **lists)
 
         def indices(column: str, keys: list[Any]) -> Any:
-            return columns[column].listing_index(columns[column].listing(keys).listed)
+            ids = columns[column]
+            return ids.listing_index(ids.listing(keys).listed).astype(np.int64)
 
         pairs = {
-            name: np.int64(np.column_stack(list(map(indices, ("frame", "label"), facts[name]))))
+            name: np.column_stack(list(map(indices, ("frame", "label"), facts[name])))
             for name in _PAIRS
             if name in facts and columns.keys() >= {"frame", "label"}
         }
