@@ -115,7 +115,7 @@ def is_several(value: object) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
-    if is_several(value):
+    if type(value) in (list, tuple) or is_several(value):
         return list(value)
     return [value.item() if hasattr(value, "item") else value]
 

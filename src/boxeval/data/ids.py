@@ -41,8 +41,8 @@ class Ids:
     @classmethod
     def of(cls, objects: list[Any]) -> Ids:
         """Encodes any hashable objects, in order of first appearance."""
-        vocabulary = Vocabulary()
-        return cls(vocabulary.add(objects), list(vocabulary))
+        codes: dict[Any, int] = {}
+        return cls(_core.factorize(objects, codes), list(codes))
 
     @property
     def is_text(self) -> bool:

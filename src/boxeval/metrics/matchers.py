@@ -34,9 +34,9 @@ def make_passes(
     at_once: int = AT_ONCE,
 ) -> list[Pass]:
     """Every area range with every threshold. A pass holds whole ranges if it can."""
-    settings = np.array(
-        [np.tile(thresholds, len(ranges)), *np.repeat(ranges, len(thresholds), axis=0).T]
-    )
+    grid = np.empty((3, len(ranges), len(thresholds)))
+    grid[0], grid[1:] = thresholds, np.asarray(ranges).T[..., None]
+    settings = grid.reshape(3, -1)
     step = at_once // len(thresholds) * len(thresholds) or at_once
     return [settings[:, first : first + step].copy() for first in range(0, len(settings[0]), step)]
 
