@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -28,6 +30,9 @@ def main(arguments: Iterable[str] | None = None) -> NoReturn:
     if arguments is None:
         # NumPy's OpenBLAS would start threads that spin idly on the CPUs that the work needs.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+        # Imports make many objects and no garbage. Searching them takes a tenth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print_note(f"warning: {message}")
