@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from boxeval import _core
+from boxeval.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -25,3 +26,30 @@ def instruction_set(request):
     _core.select_instruction_set(request.param)
     yield request.param
     _core.select_instruction_set(before)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text or bytes, exactly as given, to a file under the test's folder."""
+
+    def save(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command that must end with `status`. Gives its output, or for status 2 its error."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(map(str, arguments))
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed.err if status == 2 else printed.out
+
+    return run

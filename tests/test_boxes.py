@@ -13,11 +13,13 @@ TWO = [[0, 0, 4, 3], [1, 1, 5, 4]]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_columns_are_borrowed_and_left_writable(dtype):
-    columns = {"boxes": np.array(TWO, dtype), "score": np.ones(2, dtype), "frame": np.arange(2)}
+@pytest.mark.parametrize("rows", [2, 300_000])
+def test_only_large_columns_are_borrowed_and_all_are_left_writable(dtype, rows):
+    boxes = np.tile(np.array(TWO, dtype), (rows // 2, 1))
+    columns = {"boxes": boxes, "score": np.ones(rows, dtype), "frame": np.arange(rows)}
     boxes = Boxes(**columns)
     for name, column in columns.items():
-        assert np.shares_memory(getattr(boxes, name), column)
+        assert np.shares_memory(getattr(boxes, name), column) == (rows > 2)
         assert column.flags.writeable
         assert not getattr(boxes, name).flags.writeable
 
@@ -124,4 +126,4 @@ def test_pickle_and_repr():
 def test_joined_chunks_have_the_statistics_of_all_their_boxes():
     chunks = [Boxes([[0, 0, 0.5, 0.5]]), Boxes([]), Boxes([[0, 0, 90, 40], [5, 5, 70, 60]])]
     joined = concatenate([*chunks, chunks[2][1:]])
-    assert joined._statistics == Boxes(joined.boxes)._statistics == (90, 3)
+    assert joined._statistics[:3] == Boxes(joined.boxes)._statistics[:3] == (True, 90, 3)

@@ -134,12 +134,13 @@ def test_flagged_annotations(backend, rule):
     assert run([A, [10, 10, 30, 25]], [A], ignore=[1, 0]) == (1, 0, 0)
 
 
-def test_min_score_keeps_equal_scores_and_compares_in_float64():
-    annotations, score = Boxes([A, B]), np.array([0.5, 0.7], np.float32)
-    assert counts(evaluate(annotations, Boxes([A, B], score=score), min_score=0.5)) == (2, 0, 0)
-    assert (
-        evaluate(annotations, Boxes([A, B], score=score), min_score=float(score[1]) + 1e-12).tp == 0
-    )
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_min_score_keeps_equal_scores_of_any_precision(dtype):
+    score = np.array([0.9, 0.7], dtype)
+    entries = [{"boxes": [A, B], "scores": score}]
+    for sides in ((Boxes([A, B]), Boxes([A, B], score=score)), ([[A, B]], entries)):
+        assert [evaluate(*sides, min_score=k).tp for k in (0.7, 0.701, 0.9, 0.901)] == [2, 1, 1, 0]
+    assert evaluate(Boxes([A]), Boxes([A], score=[0.5]), min_score=np.nextafter(0.5, 1)).tp == 0
 
 
 def test_huge_and_sparse_ids():

@@ -168,7 +168,7 @@ def test_files_stream_whole_sequences_with_their_tracks(tmp_path, tracked, in_or
 
 def test_an_evaluator_takes_the_frames_of_such_a_metric_as_they_come(tracked):
     tables, expected = tracked
-    first, second = (BaseEvaluator(PredictedTracks(min_score=0.3), "xyxy") for _ in range(2))
+    first, second = (BaseEvaluator(PredictedTracks(min_score=0.3)) for _ in range(2))
     for evaluator, frames in ((first, range(25)), (second, range(39, 19, -1))):
         for frame in frames:
             evaluator.update(*(Boxes.from_table(t[t["frame"] == frame]) for t in tables))

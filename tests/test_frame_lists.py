@@ -153,7 +153,7 @@ def test_lists_pair_by_position_or_by_id():
     assert counts(evaluate(Boxes.from_frames(truths), Boxes.from_frames([[A], [B]]))) == (2, 0, 0)
     assert counts(evaluate([[A], [B]], Boxes.from_frames(truths))) == (2, 0, 0)
     assert counts(evaluate(truths, [])) == (0, 0, 2)
-    assert counts(evaluate(truths + truths, [[A], [B], [], []])) == (2, 0, 0)
+    assert counts(evaluate(truths + truths, [[A], [B], [A], [B]])) == (2, 0, 0)
     for annotations, predictions in ((truths, [[A]]), (Boxes.from_frames([[A], [B]]), [[A]])):
         with pytest.raises(InputError, match="2 frames of annotations and 1 of predictions"):
             evaluate(annotations, predictions)

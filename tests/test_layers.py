@@ -72,6 +72,6 @@ def test_commands_use_public_names_only():
     for name, tree in trees():
         if name.startswith("cli"):
             used = set(imported_names(tree)) - public
-            assert {n for n in used if not re.match(r"boxeval\.(cli|support\.text)\.", n)} == set()
+            assert {n for n in used if not re.match(r"boxeval\.(cli|support)\.", n)} == set()
             attributes = (n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute))
             assert [each for each in attributes if re.match("_[a-z]", each)] == []

@@ -7,8 +7,8 @@
 namespace boxeval {
 namespace {
 
-nb::object fingerprints(nb::handle annotations, nb::handle frame_of, std::size_t frames) {
-    const Columns columns = columns_of(annotations);
+nb::object fingerprints(nb::handle side, nb::handle frame_of, std::size_t frames) {
+    const Columns columns = columns_of(side);
     if (elements<Row>(frame_of).size() != columns.size)
         throw nb::value_error("expected one frame per row");
     const Row* groups = elements<Row>(frame_of).data();
@@ -39,7 +39,7 @@ nb::object find(FrameKeySet& seen_frames, nb::handle sequence, nb::handle frame)
     NewArray<std::int64_t> found(frames.size());
     for (std::size_t i = 0; i < frames.size(); ++i) {
         const Row index = seen_frames.find(sequences[i], frames[i]);
-        found.data[i] = index < 0 ? -1 : std::int64_t{seen_frames.digests[index]};
+        found.data[i] = index < 0 ? -1 : seen_frames.digests[index];
     }
     return found.object;
 }
@@ -54,9 +54,9 @@ bool has_any(FrameKeySet& seen_frames, Row sequence, const nb::list& frames) {
 void extend(FrameKeySet& seen_frames, nb::handle sequence, nb::handle frame, nb::handle digest) {
     const auto frames = elements<std::int64_t>(frame);
     const Row* sequences = optional_column<Row>(sequence, frames.size());
-    const auto* digests = optional_column<std::uint32_t>(digest, frames.size());
+    const auto* digests = optional_column<std::int64_t>(digest, frames.size());
     if (seen_frames.size() + frames.size() >= std::numeric_limits<Row>::max()) {
-        throw InputError("an accumulator can tell at most 2,147,483,646 frames apart");
+        throw InputError("an evaluator can tell at most 2,147,483,646 frames apart");
     }
     for (std::size_t i = 0; i < frames.size(); ++i)
         seen_frames.add(sequences[i], frames[i], digests[i]);

@@ -12,7 +12,8 @@ nb::tuple statistics(nb::handle boxes, nb::handle format) {
     const BoxArray array = require_boxes(boxes, format);
     const BoxStatistics found =
         without_gil(array.size, [&] { return box_statistics(array.coordinates, array.size, 0); });
-    return nb::make_tuple(found.valid, found.extent, found.pixel_like);
+    return nb::make_tuple(found.valid, found.extent, found.pixel_like, found.may_have_padding,
+                          found.checksum);
 }
 
 nb::object invalid_boxes(nb::handle boxes, nb::handle format) {

@@ -19,6 +19,7 @@ void register_protocols(nb::module_&);
 void register_coco_json(nb::module_);
 void register_readers(nb::module_);
 void register_batches(nb::module_);
+void register_checks(nb::module_);
 void register_analysis(nb::module_);
 void register_dropin(nb::module_);
 }  // namespace boxeval
@@ -45,6 +46,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     module.def("instruction_set", [] { return kernels().name; });
     module.def("select_instruction_set", select_kernels);
     module.def("available_threads", available_threads);
+    module.def("limit_threads", limit_threads);
 
     register_columns(module);
     register_lists(module);
@@ -56,6 +58,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     register_coco_json(module.def_submodule("coco_json"));
     register_readers(module.def_submodule("readers"));
     register_batches(module.def_submodule("batches"));
+    register_checks(module.def_submodule("checks"));
     register_analysis(module.def_submodule("analysis"));
     register_dropin(module.def_submodule("dropin"));
 }

@@ -1,8 +1,10 @@
 // Helpers for the file readers: reads many small files at once, and interleaves columns into rows.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
+#include <map>
 
 #include "bindings/arrays.hpp"
 #include "io/lines.hpp"
@@ -13,13 +15,19 @@ namespace {
 // A `FileError` reaches Python as ValueError(file number, message).
 nb::tuple read_lines(const std::filesystem::path& folder,
                      const std::vector<std::filesystem::path>& names, std::int64_t first_number,
-                     std::size_t largest) {
+                     std::size_t largest, const std::map<std::int64_t, nb::bytes>& decoded) {
+    std::map<std::int64_t, std::string_view> texts;
+    for (const auto& [number, bytes] : decoded) texts[number] = {bytes.c_str(), bytes.size()};
     Lines lines(largest);
     std::int64_t number = first_number;
     try {
         const nb::gil_scoped_release released;
         for (const std::filesystem::path& name : names) {
-            lines.add_file(folder / name, number);
+            if (const auto text = texts.find(number); text != texts.end()) {
+                lines.add_text(text->second, number);
+            } else {
+                lines.add_file(folder / name, number);
+            }
             ++number;
         }
     } catch (const FileError& error) {

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <cmath>
+#include <string>
 
 namespace boxeval::json {
 
@@ -40,6 +41,13 @@ std::optional<double> parse_real(std::string_view token) {
     if (token.size() > longest_atom) return {};
     const auto real = numbers::parse_double(reinterpret_cast<const std::uint8_t*>(token.data()));
     if (!real.error()) return real.value_unsafe();
+    if (token.size() > 2 && token.starts_with('"') && token.ends_with('"')) {
+        std::string number(token.substr(1, token.size() - 2));
+        if (!is_number(number)) return {};
+        const std::size_t size = number.size();
+        number.append(simdjson::SIMDJSON_PADDING, ' ');
+        return parse_real({number.data(), size});
+    }
     if (token == "NaN") return NAN;
     if (token == "Infinity") return INFINITY;
     if (token == "-Infinity") return -INFINITY;
@@ -49,6 +57,7 @@ std::optional<double> parse_real(std::string_view token) {
 std::optional<std::int64_t> parse_integer(std::string_view token) {
     const auto whole = numbers::parse_integer(reinterpret_cast<const std::uint8_t*>(token.data()));
     if (!whole.error()) return whole.value_unsafe();
+    if (token.starts_with('"')) return {};
     const std::optional<double> real = parse_real(token);
     if (real && std::abs(*real) < 0x1p53 && *real == std::trunc(*real)) return std::int64_t(*real);
     return {};

@@ -20,7 +20,7 @@ bool is_number(std::string_view token);
 bool is_atom(std::string_view token);
 
 // `parse_real` and `parse_integer` read past the token's end, so the text must be padded. Floats
-// are correctly rounded.
+// are correctly rounded. They may be in quotes, as converters from XML leave them.
 std::optional<double> parse_real(std::string_view token);
 
 // Accepts 7 and 7.0, but not a float so large that several integers round to it.

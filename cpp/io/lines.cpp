@@ -37,9 +37,8 @@ std::string_view Lines::read(const std::filesystem::path& path) {
     return {content, size};
 }
 
-void Lines::add_file(const std::filesystem::path& path, std::int64_t number) {
+void Lines::add_text(std::string_view text, std::int64_t number) {
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    std::string_view text = read(path);
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
     for (std::int64_t line_number = 1; !text.empty(); ++line_number) {

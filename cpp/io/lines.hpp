@@ -19,7 +19,10 @@ class Lines {
     explicit Lines(std::size_t largest_file) : largest_file_(largest_file) {}
 
     // Adds each line that is not blank, without the white space around it.
-    void add_file(const std::filesystem::path& path, std::int64_t number);
+    void add_text(std::string_view text, std::int64_t number);
+    void add_file(const std::filesystem::path& path, std::int64_t number) {
+        add_text(read(path), number);
+    }
 
     Buffer<std::int64_t> files;         // The number of each line's file.
     Buffer<std::int64_t> line_numbers;  // Starting at 1.

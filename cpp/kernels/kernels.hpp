@@ -56,8 +56,10 @@ struct Rows {
 struct BoxStatistics {
     bool valid = true;
     bool has_zero_area = false;
+    bool may_have_padding = false;  // A box lies wholly above and to the left of the origin.
     double extent = 0;
     std::size_t pixel_like = 0;  // Boxes that reach `pixel_like_coordinate`.
+    std::uint64_t checksum = 0;  // The sum of all corners' bits.
 };
 
 // Overlapping pairs by row: those of row r are at [starts[r], starts[r + 1]).

@@ -79,7 +79,9 @@ void stage_scores(const Reals& from, const Rows& rows, double* to) {
 }
 
 void box_statistics(const Lanes& boxes, BoxStatistics& statistics) {
-    Integers invalid{}, zero_area{}, pixel_like{};
+    using Words = std::uint64_t __attribute__((vector_size(width * 8)));
+    Integers invalid{}, zero_area{}, padding{}, pixel_like{};
+    Words checksum{};
     Doubles extent{};
     for (std::size_t i = 0; i < boxes.size; i += width) {
         const Integers used = first_lanes(boxes.size - i);
@@ -89,12 +91,16 @@ void box_statistics(const Lanes& boxes, BoxStatistics& statistics) {
         const Doubles reach = used ? max(max(x_max, y_max), -min(x_min, y_min)) : Doubles{};
         invalid |= used & ~((x_min <= x_max) & (y_min <= y_max) & (area >= 0));
         zero_area |= used & (area == 0);
+        padding |= used & (max(x_max, y_max) <= 0);
         pixel_like -= reach >= pixel_like_coordinate;
         extent = max(extent, reach);
+        checksum += Words(used) & (Words(x_min) + Words(y_min) + Words(x_max) + Words(y_max));
     }
+    for (std::size_t lane = 0; lane < width; ++lane) statistics.checksum += checksum[lane];
     statistics.extent = highest(max(extent, splat(statistics.extent)))[0];
     statistics.valid &= total(invalid) == 0 && statistics.extent <= largest_coordinate;
     statistics.has_zero_area |= total(zero_area) != 0;
+    statistics.may_have_padding |= total(padding) != 0;
     statistics.pixel_like += total(pixel_like);
 }
 

@@ -7,9 +7,8 @@
 
 namespace boxeval {
 
-// Writes a digest of each frame's annotations that does not depend on their order.
-void fingerprint_frames(const Columns& annotations, const Row* frame_of,
-                        std::span<std::uint32_t> digests);
+// Writes a digest of each frame's boxes that does not depend on their order.
+void fingerprint_frames(const Columns& side, const Row* frame_of, std::span<std::uint32_t> digests);
 
 // The keys and digests of the seen frames, in order of arrival.
 class FrameKeySet {
@@ -19,11 +18,11 @@ class FrameKeySet {
     // Returns the frame's index, or -1 for a new frame.
     Row find(Row sequence, std::int64_t frame);
     // The frame must be new.
-    void add(Row sequence, std::int64_t frame, std::uint32_t digest);
+    void add(Row sequence, std::int64_t frame, std::int64_t digest);
 
     Buffer<Row> sequences;  // May be shorter than `frames`; the missing values are 0.
     Buffer<std::int64_t> frames;
-    Buffer<std::uint32_t> digests;
+    Buffer<std::int64_t> digests;
 
   private:
     using Key = std::pair<Row, std::int64_t>;

@@ -42,9 +42,22 @@ class Record {
         return value;
     }
 
+    // An array or tensor of one element stands for that element.
+    nb::object single(nb::handle key, nb::handle value) const {
+        PyObject* object = value.ptr();
+        if (PyLong_Check(object) || PyUnicode_Check(object) || PyArray_IsScalar(object, Generic) ||
+            !nb::hasattr(value, "item")) {
+            return nb::borrow(value);
+        }
+        nb::object item = nb::steal(PyObject_CallMethod(object, "item", nullptr));
+        if (!item.is_valid()) refuse(key, value, "a single value");
+        return item;
+    }
+
     double number(nb::handle key, nb::handle value) const {
         if (PyFloat_CheckExact(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
-        const double real = PyFloat_AsDouble(value.ptr());
+        const nb::object converted = nb::steal(PyNumber_Float(single(key, value).ptr()));
+        const double real = converted.is_valid() ? PyFloat_AS_DOUBLE(converted.ptr()) : -1;
         if (real == -1 && PyErr_Occurred()) refuse(key, value, "a number");
         return real;
     }
@@ -58,7 +71,8 @@ class Record {
 
     std::array<nb::object, 4> four(nb::handle key, nb::handle value) const {
         const nb::object items = nb::steal(PySequence_Fast(value.ptr(), ""));
-        if (!items.is_valid() || PySequence_Fast_GET_SIZE(items.ptr()) != 4)
+        if (!items.is_valid() || PyUnicode_Check(value.ptr()) ||
+            PySequence_Fast_GET_SIZE(items.ptr()) != 4)
             refuse(key, value, "four numbers: [x, y, width, height]");
         PyObject** item = PySequence_Fast_ITEMS(items.ptr());
         return {nb::borrow(item[0]), nb::borrow(item[1]), nb::borrow(item[2]), nb::borrow(item[3])};
@@ -100,8 +114,8 @@ nb::tuple read_records(const nb::list& records, nb::handle role_name) {
         PyObject* fields = PyList_GetItem(records.ptr(), Py_ssize_t(row));
         if (!fields) throw nb::python_error();
         const Record record(nb::borrow(fields), row);
-        images.append(record.require(keys.image));
-        categories.append(record.require(keys.category));
+        images.append(record.single(keys.image, record.require(keys.image)));
+        categories.append(record.single(keys.category, record.require(keys.category)));
 
         const nb::object box = record.require(keys.box);
         const std::array<nb::object, 4> coordinates = record.four(keys.box, box);
@@ -113,7 +127,9 @@ nb::tuple read_records(const nb::list& records, nb::handle role_name) {
         }
         nb::object area = role == Role::results ? nb::object() : record.find(keys.area);
         // A float32 width and height give a float32 area, which can fall in another area range.
-        if (!area.is_valid() && !all_floats) area = coordinates[2] * coordinates[3];
+        const bool has_text =
+            PyUnicode_Check(coordinates[2].ptr()) || PyUnicode_Check(coordinates[3].ptr());
+        if (!area.is_valid() && !all_floats && !has_text) area = coordinates[2] * coordinates[3];
         areas.data[row] =
             area.is_valid() ? record.number(keys.area, area) : numbers[2] * numbers[3];
 

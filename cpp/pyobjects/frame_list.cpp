@@ -3,7 +3,6 @@
 #include <nanobind/stl/string.h>
 
 #include <bit>
-#include <numeric>
 
 namespace boxeval {
 namespace {
@@ -176,9 +175,9 @@ void FrameList::add_id(std::size_t field, nb::object id, std::size_t index, nb::
     nb::borrow<nb::list>(list).append(id);
 }
 
-// Returns the first frame of the last `append` that has an invalid box, or the number of frames if
-// there is none. The boxes are first checked together, in one pass.
-std::size_t FrameList::first_invalid_frame() {
+// Shows the converter each frame of the last `append` that has an invalid box. The boxes are first
+// checked together, in one pass.
+void FrameList::check_boxes(nb::handle converter) {
     const auto are_valid = [this](std::size_t first, std::size_t count) {
         BoxStatistics statistics;
         for (std::size_t done = 0; done < count; done += 256) {
@@ -188,11 +187,14 @@ std::size_t FrameList::first_invalid_frame() {
         }
         return statistics.valid;
     };
-    if (are_valid(before_.rows, rows() - before_.rows)) return sizes_.size();
-    std::size_t frame = before_.frames;
-    for (std::size_t first = before_.rows; are_valid(first, sizes_[frame]);)
-        first += sizes_[frame++];
-    return frame;
+    if (are_valid(before_.rows, rows() - before_.rows)) return;
+    std::size_t first = before_.rows;
+    for (std::size_t frame = before_.frames; frame < sizes_.size(); first += sizes_[frame++]) {
+        if (are_valid(first, sizes_[frame])) continue;
+        NewArray<double> invalid(sizes_[frame], 4);
+        std::copy_n(&boxes_[4 * first], 4 * sizes_[frame], invalid.data);
+        converter.attr("check_boxes")(invalid.object, frame - before_.frames);
+    }
 }
 
 nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
@@ -217,13 +219,7 @@ nb::tuple FrameList::append(const nb::list& entries, nb::handle converter) try {
         add_id(sequence, std::move(values[sequence]), index, sequences, converter);
         seen_.any_entry = true;
     }
-    if (const std::size_t frame = first_invalid_frame(); frame < sizes_.size()) {
-        const std::size_t first =
-            std::accumulate(sizes_.begin(), sizes_.begin() + frame, std::int64_t{0});
-        NewArray<double> invalid(sizes_[frame], 4);
-        std::copy_n(&boxes_[4 * first], 4 * sizes_[frame], invalid.data);
-        converter.attr("refuse_boxes")(invalid.object, frame - before_.frames);
-    }
+    check_boxes(converter);
     return nb::make_tuple(image_ids, sequences, sizes_.size() + rows(),
                           seen_ != before_.seen || rows() - before_.rows >= many_rows);
 } catch (...) {

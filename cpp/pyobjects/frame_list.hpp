@@ -63,7 +63,7 @@ class FrameList {
     void add_id(std::size_t field, nb::object id, std::size_t index, nb::object& list,
                 nb::handle converter);
     void note_type(std::size_t field, bool is_text, std::size_t index, nb::handle converter);
-    std::size_t first_invalid_frame();
+    void check_boxes(nb::handle converter);
 
     BoxFormat format_;
     std::vector<Field> fields_;

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace boxeval {
@@ -41,6 +42,7 @@ struct ThreadState {
     Job* job = nullptr;
     std::int64_t task = 0;
     bool is_helper = false;
+    int limit = 0;
     std::chrono::steady_clock::time_point last_poll;
 };
 
@@ -79,7 +81,10 @@ void wait_for_helpers(Job& job, std::size_t helpers) {
 
 }  // namespace
 
+int limit_threads(int threads) { return std::exchange(state.limit, threads); }
+
 int available_threads() {
+    if (state.limit > 0) return state.limit;
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);

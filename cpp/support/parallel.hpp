@@ -7,8 +7,12 @@
 
 namespace boxeval {
 
-// Returns the number of CPUs that this process may run on.
+// Returns the number of CPUs that this process may run on, or the limit if one is set.
 int available_threads();
+
+// Sets what `threads` = 0 means for calls from this thread, and returns the earlier limit. 0 is no
+// limit.
+int limit_threads(int threads);
 
 // `poll` runs on calling threads every few hundredths of a second, and throws to end the call.
 void set_interrupt_poll(void (*poll)());

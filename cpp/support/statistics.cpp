@@ -59,8 +59,10 @@ BoxStatistics box_statistics(const Coordinates& coordinates, std::size_t count, 
     for (const BoxStatistics& partial : partials) {
         whole.valid &= partial.valid;
         whole.has_zero_area |= partial.has_zero_area;
+        whole.may_have_padding |= partial.may_have_padding;
         whole.extent = std::max(whole.extent, partial.extent);
         whole.pixel_like += partial.pixel_like;
+        whole.checksum += partial.checksum;
     }
     return whole;
 }

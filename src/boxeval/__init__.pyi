@@ -1,6 +1,7 @@
 from . import coco as coco, formats as formats, reference as reference
 from .analysis.alarms import false_alarms as false_alarms
 from .analysis.causes import error_causes as error_causes
+from .analysis.checking import Check as Check, check as check
 from .analysis.comparison import (
     compare as compare,
     compare_files as compare_files,
@@ -48,3 +49,5 @@ from .metrics.protocols.base import Protocol as Protocol
 from .regions import Region as Region
 from .streaming.evaluators import Evaluator as Evaluator, MapEvaluator as MapEvaluator
 from .streaming.files import evaluate_files as evaluate_files
+
+__version__: str

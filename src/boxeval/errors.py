@@ -46,6 +46,22 @@ class IdTypeError(InputError):
         return str(self.args[1])
 
 
+class Misaligned(InputError):
+    """The frames seem shifted. With all the boxes at hand, the error can say by how much."""
+
+
+class Reread(InputError):
+    """A stream has found out too late which settings its data needs."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        super().__init__(settings)
+        self.settings = settings
+
+    def __str__(self) -> str:
+        wanted = " and ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        return f"the data as a whole needs {wanted}, which its first frames did not show; set that"
+
+
 class ShardError(RuntimeError):
     """A shard of `evaluate_files` failed for a reason other than its input, such as a lost worker.
 

@@ -126,8 +126,8 @@ def pairwise_iou(
     if matrix is not None:
         return matrix
 
-    annotations = arrays.box_array("annotation_boxes", annotation_boxes)
-    predictions = arrays.box_array("prediction_boxes", prediction_boxes)
+    annotations = arrays.box_array("annotation_boxes", annotation_boxes, box_format)
+    predictions = arrays.box_array("prediction_boxes", prediction_boxes, box_format)
     if not (isinstance(zero_division, str) and zero_division == "raise"):
         if not isinstance(zero_division, Real):
             raise InputError(f"zero_division: got {zero_division!r}, expected 'raise' or a number")

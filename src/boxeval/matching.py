@@ -96,8 +96,8 @@ def match(
     if result is not None:
         return result
 
-    annotations = arrays.box_array("annotation_boxes", annotation_boxes)
-    predictions = arrays.box_array("prediction_boxes", prediction_boxes)
+    annotations = arrays.box_array("annotation_boxes", annotation_boxes, box_format)
+    predictions = arrays.box_array("prediction_boxes", prediction_boxes, box_format)
     if scores is not None:
         scores = arrays.real_column("scores", scores, len(predictions))
     if not isinstance(min_iou, float):

@@ -42,7 +42,7 @@ def test_evaluate_goes_through_the_frames_once(run, monkeypatch):
     monkeypatch.delattr(_core, "find_steps")
     monkeypatch.setattr(_core, "match_frames", lambda *a: calls.append(a) or match_frames(*a))
     printed = json.loads(run("evaluate", *CLIP, "--json"))
-    assert len(calls) == 1
+    assert [arguments[3] for arguments in calls].count("hungarian") == 1  # The checks are greedy.
     assert printed == evaluate(*map(read, CLIP), ap=True).to_dict()
 
 
@@ -123,3 +123,34 @@ def test_ctrl_c_ends_a_run_without_a_traceback(tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, waiting.open("w"):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == ("interrupted\n", 130)
+
+
+def test_every_setting_that_changed_the_figure_is_printed(run):
+    options = "--min-score 0.5 --class-agnostic --scope shared --frame-offset 0 --area-ranges a=0:9"
+    printed = run("map", *CLIP, *options.split())
+    for part in ("min_score=0.5", "class_agnostic", "'shared'", "--frame-offset 0", "a 0 to 9"):
+        assert part in printed
+
+
+def test_check_shows_how_the_sides_were_read_and_every_finding(run, save):
+    printed = run("check", *CLIP)
+    for part in ("mot", "3: 'evening', 'morning', 'noon'", "pixels, xywh", "number", "Nothing is"):
+        assert part in printed
+    assert json.loads(run("check", CLIP[0], "--json"))["sides"].keys() == {"annotations"}
+
+    a, p = (
+        save("a/x.txt", "1,1,5,5,9,9\n2,1,5,5,9,9\n"),
+        save("p/x.txt", "0,1,5,5,9,9\n1,1,5,5,9,9\n"),
+    )
+    save("a/y.txt", "1,1,5,5,9,9\n")
+    findings = json.loads(run("check", a.parent, p.parent, "--json", status=1))["findings"]
+    assert ["--frame-offset 1" in findings[0], "--scope shared" in findings[1]] == [True, True]
+    bad = [save(f"{name}.csv", "frame,x1,y1,x2,y2\n1,9,9,1,1\n") for name in "bc"]
+    assert run("check", *bad, status=1).count("--drop-invalid") == 2
+
+
+def test_messages_keep_what_users_wrote(run, save):
+    path = save("min_iou/box_format.csv", "frame,x1,y1,x2,y2\n1,box_format,1,2,2\n")
+    assert "min_iou/box_format.csv, line 2: got x1 'box_format'" in run(
+        "evaluate", path, path, status=2
+    )

@@ -49,7 +49,7 @@ def test_report(run, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("sequence;light\nnoon;sun\n", "separated by commas"),
+        ("place,light\nnoon,sun\n", "expected sequence or frame"),
         ("sequence,light\nnoon,sun\nnoon,rain\n", "row 3: got a second light"),
         ("sequence,light\ndawn,sun\n", "none of which"),
         ("", "tags.csv"),
@@ -64,3 +64,11 @@ def test_bad_tags(run, tmp_path, text, message):
 def test_report_never_replaces_an_input(run, tmp_path):
     (tmp_path / "p.txt").write_text("1,1,0,0,9,9,1\n")
     assert ".html" in run("report", *[tmp_path / "p.txt"] * 2, "-o", tmp_path / "p.txt", status=2)
+
+
+@pytest.mark.parametrize(
+    "text", ["Sequence;Light\nnoon;sun\n;\n", "Tags\n\nVIDEO\tLight\r\nnoon\t sun\r\n"]
+)
+def test_tags_as_spreadsheets_save_them(run, save, tmp_path, text):
+    run("report", *SIDES, "--tags", save("tags.csv", text), "--worst", 0, "-o", tmp_path / "r.html")
+    assert ">sun<" in (tmp_path / "r.html").read_text()

@@ -263,3 +263,35 @@ def test_steps_out_of_order():
         evaluator.accumulate()
     with pytest.raises(RuntimeError, match=r"needs accumulate\(\)"):
         evaluator.summarize()
+
+
+def test_thresholds_that_rounding_has_moved(evaluate):
+    stats = evaluate(truth_of(A), [found(A)], iouThrs=np.arange(0.5, 1, 0.05)).stats
+    assert stats[2] == pytest.approx(1)
+
+
+def test_one_name_selects_one_category():
+    names = [{"id": 1, "name": "car"}, {"id": 2, "name": "carrot"}]
+    assert indexed(OURS, {"categories": names}).getCatIds(catNms="carrot") == [2]
+
+
+def test_entries_of_a_repeated_image_do_not_fit(evaluate):
+    evaluator = evaluate(truth_of(A), [found(A)])
+    evaluator.evalImgs = evaluator.evalImgs * 2
+    with pytest.raises(InputError, match="repeated image"):
+        evaluator.accumulate()
+
+
+@pytest.mark.parametrize("by_cell", [False, True])
+@pytest.mark.parametrize("wrap", [np.array, lambda value: np.array([value]), "tensor"])
+def test_numbers_as_strings_and_as_arrays_of_one_element(wrap, by_cell):
+    wrap = pytest.importorskip("torch").tensor if wrap == "tensor" else wrap
+    record = {"image_id": wrap(1), "category_id": 1, "bbox": ["10", "10", "20.0", 20]}
+    dataset = {"images": [{"id": wrap(1)}], "categories": [{"id": 1}]}
+    truth = indexed(OURS, dataset | {"annotations": [record | {"id": 1, "area": wrap(400.0)}]})
+    results = truth.loadRes([record | {"score": 0.9}])
+    evaluator = OURS.COCOeval(truth, results, "bbox")
+    evaluator.params.iouThrs = [0.0, 0.5] if by_cell else [0.5]
+    evaluator.evaluate()
+    assert finish(evaluator).stats[[0, 3]] == pytest.approx(1)
+    assert results.dataset["annotations"][0]["area"] == 400

@@ -2,19 +2,6 @@ import pytest
 
 
 @pytest.fixture
-def save(tmp_path):
-    """Writes text or bytes, exactly as given, to a file under the test's folder."""
-
-    def save(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
-@pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few lines take the paths of a large one."""
     monkeypatch.setattr("boxeval.formats._io.lines.CHUNK_BYTES", 64)

@@ -156,7 +156,7 @@ def test_saved_on_windows(read):
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_other_encodings_are_named(read, encoding):
-    with pytest.raises(InputError, match=r"file\.json.*save the file as UTF-8"):
+    with pytest.raises(InputError, match=r"file\.json.*UTF-8"):
         read(dataset(record()), encoding)
 
 
@@ -169,7 +169,7 @@ def test_other_encodings_are_named(read, encoding):
         ({"bbox": None}, "got no bbox"),
         ({"bbox": []}, r"got bbox \[\], expected four numbers"),
         ({"bbox": [1, 2, 3, 4, 5]}, r"got bbox \[1,2,3,4,5\], expected four numbers"),
-        ({"bbox": [1, 2, "3", 4]}, "expected four numbers"),
+        ({"bbox": [1, 2, "three", 4]}, "expected four numbers"),
         ({"bbox": [1, 2, None, 4]}, "expected four numbers"),
         ({"bbox": "1 2 3 4"}, "expected four numbers"),
         ({"area": math.nan}, "got area nan"),

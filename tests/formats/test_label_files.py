@@ -58,7 +58,7 @@ def test_variants_and_stray_files(save, text):
     [
         ("0 .5 .5", "3 numbers.*cut short"),
         ("0 .5 .5 .2 .4 .9", "6 numbers"),
-        ("0 .1 .1 .2 .1 .2 .2 .1 .2", "Outlines"),
+        ("0 .1 .1 .2 .1 .2 .2 .1 .2 .3", "10 numbers.*cut short"),
         ("0 .5 .5 x .4", "'x'"),
         ("0.5 .5 .5 .2 .4", "class number"),
         ("0 .5 .5 -.2 .4", "drop_invalid"),
@@ -93,7 +93,7 @@ def test_bad_names(save):
         (["cat", "dog"], "frame 'a': got class 2"),
         (save("n.txt", "a\n\nb\nc\n"), "line 2: is blank"),
         (save("deep.yaml", "names: " + "[" * 5000), "not valid YAML"),
-        (save("none.yaml", "nc: 2"), "no list"),
+        (save("none.yaml", "val: a"), "no list"),
     ]:
         with pytest.raises(InputError, match=cause):
             read(folder, names=names)
@@ -146,11 +146,13 @@ def test_ultralytics_predictions(save, stem, image_id):
     gt = save(f"gt/{stem}.txt", ROW + "1 .1 .1 .1 .1\n").parent
     record = f'{{"image_id": {image_id}, "category_id": 1, "bbox": [40, 15, 20, 20], "score": 0.9}}'
     found = save("predictions.json", f"[{record}]")
-    with pytest.raises(InputError, match="label_offset"):
-        evaluate(*read_pair(gt, found, image_size=(100, 50)))
-    with pytest.raises(InputError, match="label_offset"):
-        evaluate(read(gt, image_size=(100, 50)), read(found))
-    assert evaluate(*read_pair(gt, found, image_size=(100, 50), label_offset=-1)).tp == 1
+    for sides in (
+        read_pair(gt, found, image_size=(100, 50)),
+        (read(gt, image_size=(100, 50)), read(found)),
+    ):
+        result = evaluate(*sides)
+        assert (result.tp, result.settings.label_offset) == (1, -1)
+    assert evaluate(*read_pair(gt, found, image_size=(100, 50), label_offset=0)).tp == 0
 
 
 def test_padded_stems_stay_apart(save):
@@ -186,5 +188,6 @@ def test_no_predictions_at_all(save, tmp_path, annotations, files):
     (tmp_path / "p").mkdir()
     for name in files:
         save(f"p/{name}", "")
-    result = evaluate(*read_pair(save("gt/a.txt", annotations).parent, tmp_path / "p"))
+    sides = read_pair(save("gt/a.txt", annotations).parent, tmp_path / "p")
+    result = evaluate(*sides, scope=None if files or annotations == ROW else "all")
     assert (result.tp, result.fp, result.fn) == (0, 0, 1)

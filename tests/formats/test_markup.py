@@ -125,5 +125,5 @@ def test_cvat_tracks_against_mot(save):
     with pytest.raises(InputError, match="frame_offset=-1"):
         evaluate(*read_pair(path, found))
     save("gt/other.xml", TRACKS)
-    result = evaluate(*read_pair(path.parent, found.parent, frame_offset=-1))
+    result = evaluate(*read_pair(path.parent, found.parent, frame_offset=-1), scope="all")
     assert (result.tp, result.fp, result.fn) == (2, 0, 2)

@@ -121,11 +121,11 @@ def test_lines_are_counted_whatever_ends_them(save, small_blocks, ending):
         read(save("a.txt", (CLEAN * 10 + "3,1,5,x,9,9,1,-1,-1,-1\n").replace("\n", ending)))
 
 
-def test_a_header_needs_the_format(save):
+def test_a_header_makes_it_a_table(save):
     path = save("a.txt", "frame,id,x,y,w,h,conf,a,b,c\n" + CLEAN)
-    with pytest.raises(InputError, match="format='mot'"):
+    with pytest.raises(InputError, match="box_format"):
         read(path)
-    assert len(read(path, format="mot")) == 2
+    assert len(read(path, box_format="xywh")) == len(read(path, format="mot")) == 2
 
 
 def test_other_encodings_are_named(save):

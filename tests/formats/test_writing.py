@@ -35,6 +35,7 @@ def rich(dtype=np.float64, box_format="xywh"):
             is_video=True,
             score_is_flag=True,
             base_is_open=True,
+            frames_count_from_one=True,
             image_labels={"negative": np.array([[0, 0]]), "not_exhaustive": np.array([[2, 1]])},
         ),
     )

@@ -304,10 +304,10 @@ def test_the_callers_arrays_may_be_reused():
 
 @pytest.mark.parametrize(("protocol", "most_bytes"), [("plain", 16), ("coco", 32)])
 def test_it_keeps_a_few_bytes_a_prediction(protocol, most_bytes):
-    a, p = scene(0, frames=5000, sizes=(30_000, 40_000), sequences=1, digits=15)
+    a, p = scene(0, frames=25_000, sizes=(150_000, 200_000), sequences=1, digits=15)
     evaluator = MapEvaluator(protocol)
     evaluator.update(Boxes(**a), Boxes(**p))
-    assert len(pickle.dumps(evaluator)) <= most_bytes * 40_000
+    assert len(pickle.dumps(evaluator)) <= most_bytes * 200_000
 
 
 def test_threads_share_one():

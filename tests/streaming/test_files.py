@@ -60,14 +60,20 @@ def write_pair(folder, sides, layouts):
 
 def assert_as_in_memory(paths, **options):
     sides = [read(path, frame_offset=0) for path in paths]
-    expected = evaluate(*sides)
-    result = evaluate_files(*paths, frame_offset=0, keep_per_frame=True, **options)
-    assert result.to_dict() == expected.to_dict()
-    assert result.per_frame.equals(expected.per_frame)
-    assert result.matches is None
-    for protocol in ("coco", "plain"):
-        result = evaluate_files(*paths, frame_offset=0, protocol=protocol, **options)
-        assert result.to_dict() == mean_average_precision(*sides, protocol=protocol).to_dict()
+    for scope in ("all", "shared"):
+        expected, given = (
+            evaluate(*sides, scope=scope),
+            options | {"frame_offset": 0, "scope": scope},
+        )
+        result = evaluate_files(*paths, keep_per_frame=True, **given)
+        assert result.to_dict() == expected.to_dict()
+        assert result.per_frame.equals(expected.per_frame)
+        assert result.matches is None
+        for protocol in ("coco", "plain"):
+            expected = mean_average_precision(*sides, protocol=protocol, scope=scope)
+            assert (
+                evaluate_files(*paths, protocol=protocol, **given).to_dict() == expected.to_dict()
+            )
 
 
 @pytest.fixture
@@ -206,7 +212,8 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, monkeypatch):
     from distributed import Client, LocalCluster
 
     paths = write_pair(tmp_path, tables(), ("mot", "mot"))
-    expected, marker = evaluate_files(*paths, frame_offset=0).to_dict(), tmp_path / "killed"
+    given, marker = {"frame_offset": 0, "scope": "all"}, tmp_path / "killed"
+    expected = evaluate_files(*paths, **given).to_dict()
     options = {
         "host": "127.0.0.1",
         "scheduler_port": 0,
@@ -223,7 +230,8 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, monkeypatch):
         monkeypatch.setattr(
             executor, "submit", lambda work, job: submit(dying_once(work, marker), job)
         )
-        assert evaluate_files(*paths, frame_offset=0, executor=executor).to_dict() == expected
+        assert evaluate_files(*paths, **given, executor=executor).to_dict() == expected
+        assert evaluate_files(*paths, **given, executor=client).to_dict() == expected
         assert marker.exists()
         assert len(workers - set(client.nthreads())) == 1
 
@@ -231,6 +239,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, monkeypatch):
             "evaluate",
             *paths,
             "--frame-offset=0",
+            "--scope=all",
             "--json",
             "--scheduler",
             cluster.scheduler_address,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from boxeval.analysis.footage import Footage, checked_fps
+from boxeval.analysis.footage import Footage
 from boxeval.analysis.results import matches_of
 from boxeval.data.arrays import Floats
 from boxeval.data.ids import Id
@@ -84,7 +84,7 @@ def false_alarms(
         >>> false_alarms(result, fps=25, frames=1000).per_hour
         90.0
     """
-    matches, fps = matches_of(result), checked_fps(fps)
+    matches = matches_of(result)
     footage, fp = Footage.of(matches.pairing), matches.frame_counts.fp
     lengths, total = _count_frames(footage, frames)
     alarms = np.add.reduceat(fp, footage.starts[:-1])
@@ -92,8 +92,9 @@ def false_alarms(
     if (lengths < 2**63).all():
         columns["frames"] = lengths.astype(np.int64)
     per_frame, per_hour = result.fp / max(total, 1), None
-    if fps is not None:
-        columns["per_hour"], per_hour = columns["per_frame"] * fps * 3600, per_frame * fps * 3600
+    if (rates := footage.fps(fps)) is not None:
+        fps = float(fps or lengths.sum() / (lengths / rates).sum())
+        columns["per_hour"], per_hour = columns["per_frame"] * rates * 3600, per_frame * fps * 3600
     with_alarms = int(np.count_nonzero(fp))
     return FalseAlarms(
         result.fp, total, with_alarms, per_frame, per_hour, fps, result.settings, columns
@@ -102,7 +103,7 @@ def false_alarms(
 
 def _count_frames(footage: Footage, frames: int | Mapping[Id, int] | None) -> tuple[Floats, int]:
     """Returns the length of each sequence that has boxes, and the total number of frames."""
-    lengths, seen = footage.lengths, np.diff(footage.starts)
+    lengths, seen = footage.scored_frames, np.diff(footage.starts)
     if frames is None:
         return lengths, int(lengths.sum())
     if not isinstance(frames, Mapping):

@@ -10,7 +10,7 @@ from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.metrics.counts import CountColumns
 from boxeval.metrics.matches import Matches
-from boxeval.pairing.pairs import Pairing, pair
+from boxeval.pairing.pairs import Pairing, flagged, pair
 
 
 def align(first: Matches, second: Matches) -> tuple[Pairing, list[CountColumns]]:
@@ -30,6 +30,19 @@ def align(first: Matches, second: Matches) -> tuple[Pairing, list[CountColumns]]
 
 
 def _same_boxes(a: Boxes, b: Boxes) -> bool:
+    if "removed" not in a._columns | b._columns and not np.array_equal(flagged(a), flagged(b)):
+        return False
+    if (ours := a._ids("label")) and (theirs := b._ids("label")) and ours.codes is not theirs.codes:
+        # One result may know the classes by number and the other by name.
+        (first, used), (second, others) = ours.factorize(), theirs.factorize()
+        pairs = len(np.unique(first * np.int64(len(others.codes)) + second))
+        is_same_kind = ours.is_text == theirs.is_text
+        if (
+            pairs != len(used.codes)
+            or pairs != len(others.codes)
+            or (is_same_kind and (ours.decode() != theirs.decode()).any())
+        ):
+            return False
     # Normalised annotations are scaled only when the predictions or a region need pixels.
     rescaled = a._metadata.normalized != b._metadata.normalized
     return rescaled or a._coordinates is b._coordinates or np.array_equal(a.boxes, b.boxes)

@@ -11,6 +11,7 @@ import numpy as np
 from boxeval import _core
 from boxeval.analysis.results import matches_of, once_per_result
 from boxeval.data.arrays import Array, Indices
+from boxeval.data.borrowing import require_unchanged
 from boxeval.data.ids import Ids
 from boxeval.errors import require_iou
 from boxeval.metrics.detection import Evaluation
@@ -40,6 +41,7 @@ class CauseCodes(NamedTuple):
 
 def find_causes(result: Evaluation, poor_iou: float) -> CauseCodes:
     matches = matches_of(result)
+    require_unchanged(matches.pairing.loans, thoroughly=True)
     pairing, errors = matches.pairing, (matches.matched_annotation, matches.missed)
     arguments = *pairing.sides(), *errors, result.min_iou, poor_iou, pairing.threads
     return CauseCodes(*_core.analysis.find_causes(pairing.frames, *arguments))
@@ -93,9 +95,8 @@ class ErrorCauses(Result):
     def _per_box(self, name: str, codes: Array, frames: Indices, causes: dict[int, str]) -> Table:
         rows = np.flatnonzero(codes)
         cause = Ids(codes[rows].astype(np.int64), [causes.get(code, "") for code in range(_CODES)])
-        return to_table(
-            key_columns(self._pairing.frame_keys, frames[rows]) | {name: rows, "cause": cause}
-        )
+        columns = {name: self._pairing.input_rows(name == "prediction_row", rows), "cause": cause}
+        return to_table(key_columns(self._pairing.frame_keys, frames[rows]) | columns)
 
     def _per_class(self) -> Columns:
         class_of, classes = self._pairing.class_of, len(self._pairing.classes.codes)

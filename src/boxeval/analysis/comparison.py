@@ -16,8 +16,10 @@ from boxeval.analysis.uncertainty import Intervals, paired_difference
 from boxeval.errors import InputError, as_list, require, require_count, require_known
 from boxeval.formats import read_pair
 from boxeval.formats._io.options import Location, take_reading
+from boxeval.metrics.base import OPTIONS
 from boxeval.metrics.detection import Counts, Evaluation
 from boxeval.metrics.results import Result, Table, key_columns
+from boxeval.metrics.settings import Settings
 from boxeval.pairing.inputs import BoxesLike
 
 
@@ -127,7 +129,7 @@ def _grid(min_scores: Any = (), margins: Any = (), **settings: Any) -> list[Coun
     rules = as_list(settings.pop("rules", "hungarian"))
     ious = as_list(settings.pop("min_ious", 0.5))
     require(rules and ious, "rules and min_ious", [], "at least one of each")
-    require_known(settings, ("region", "class_agnostic", "threads", "backend", "check"))
+    require_known(settings, {*Settings.__match_args__, *OPTIONS} - {"rule", "min_iou", "min_score"})
     margins = [margin for margin in as_list(margins) if margin is not None]
     scores = [score for score in as_list(min_scores) if score is not None]
     if (region := Counts(**settings).settings.region) is None and margins:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boxeval.data.arrays import Floats, Integers
+from boxeval.data.metadata import Video
 from boxeval.errors import require, require_number
 from boxeval.metrics.results import Columns, key_columns
 from boxeval.pairing.pairs import Pairing
@@ -21,7 +22,9 @@ class Footage:
         sequence_of: The index k of each frame's sequence.
         offset: For each frame, how many frames of its sequence come before it. These are floats,
             because ids may be huge.
-        numbered: See `is_numbered`.
+        numbered: See `Pairing.is_numbered`.
+        videos: What the annotations state about each sequence. Empty unless they do for all.
+        is_cut: A scope has left frames out.
     """
 
     starts: Integers
@@ -29,6 +32,8 @@ class Footage:
     offset: Floats
     numbered: bool
     keys: Columns
+    videos: list[Video]
+    is_cut: bool
 
     @classmethod
     def of(cls, pairing: Pairing) -> Footage:
@@ -38,37 +43,44 @@ class Footage:
         firsts = np.flatnonzero(np.r_[True, sequence[1:] != sequence[:-1]][:count])
         starts = np.r_[firsts, count]
         sequence_of = np.repeat(np.arange(len(firsts)), np.diff(starts))
-        numbered = is_numbered(pairing)
+        numbered = pairing.is_numbered
         time = keys["frame"].codes if numbered else np.arange(count)
         offset = (time - time[firsts][sequence_of]).view(np.uint64).astype(np.float64)
         ids = key_columns({"sequence": sequences}, firsts)
-        return cls(starts, sequence_of, offset, numbered, ids)
+        facts = pairing.annotations._metadata
+        videos = list(
+            filter(None, map(facts.video, ids["sequence"].tolist() if facts.videos else ()))
+        )
+        videos = videos if len(videos) == len(firsts) else []
+        return cls(starts, sequence_of, offset, numbered, ids, videos, pairing.given is not None)
 
     @property
     def lengths(self) -> Floats:
         """The number of frames from each sequence's first frame with a box to its last."""
         return self.offset[self.starts[1:] - 1] + 1
 
+    @property
+    def scored_frames(self) -> Floats:
+        """How many frames of each sequence were scored, with or without boxes."""
+        seen = np.diff(self.starts).astype(np.float64)
+        if not self.videos:
+            return seen if self.is_cut else self.lengths
+        stated, step = np.array([(v.last - v.first, v.step or 1) for v in self.videos]).T
+        is_whole = (step > 1) | (not self.is_cut)
+        return np.where(is_whole, np.maximum(stated // step + 1, seen), seen)
+
+    def fps(self, given: float | None) -> Floats | None:
+        """Each sequence's frame rate: as given, or else as the annotations state it."""
+        is_rate = given is None or 0 < require_number("fps", given) < np.inf
+        require(is_rate, "fps", given, "a positive number of frames per second")
+        rates = [video.fps for video in self.videos] if given is None else [given] * len(self)
+        return np.array(rates, np.float64) if all(rates) and (rates or given) else None
+
     def __len__(self) -> int:
         return len(self.starts) - 1
-
-
-def is_numbered(pairing: Pairing) -> bool:
-    """Whether frame ids are positions in a video, so that a gap means frames without boxes.
-
-    This is false for names, and for the ids of a list of images.
-    """
-    ids = pairing.annotations._ids("frame")
-    return ids is not None and not ids.is_text and ids.names is None and not ids.complete
 
 
 def is_video(pairing: Pairing) -> bool:
     """Whether the annotations show a sign of being video. Some video shows no such sign."""
     boxes = pairing.annotations
     return boxes._metadata.is_video or "sequence" in boxes._columns or "track" in boxes._columns
-
-
-def checked_fps(fps: float | None) -> float | None:
-    is_rate = fps is None or 0 < require_number("fps", fps) < np.inf
-    require(is_rate, "fps", fps, "a positive number of frames per second")
-    return None if fps is None else float(fps)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from boxeval.data.borrowing import require_unchanged
 from boxeval.errors import InputError
 from boxeval.metrics.detection import Evaluation
 from boxeval.metrics.matches import Matches
@@ -27,6 +28,7 @@ def matches_of(result: Evaluation) -> Matches:
             "result: got a streamed result, which keeps counts and no boxes; "
             "analyses and pictures need the result of `evaluate`"
         )
+    require_unchanged(result._source.pairing.loans)
     return result._source
 
 

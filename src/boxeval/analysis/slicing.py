@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -59,26 +60,24 @@ def slices(
 
 def slices_by_file(result: Evaluation, path: str | PathLike[str]) -> dict[str, Listing]:
     """Returns the slices for each tag column of a CSV file with `sequence`, `frame` or both."""
-    import pyarrow as pa
-    from pyarrow import csv
+    from boxeval.formats.csv import read_text_columns
 
     try:
-        # Everything is read as text, so that "007" stays different from "7".
-        as_text = dict.fromkeys(csv.open_csv(path).schema.names, pa.string())
-        table = csv.read_csv(path, convert_options=csv.ConvertOptions(column_types=as_text))
-        columns = {k.strip(): [cell.strip() for cell in v] for k, v in table.to_pydict().items()}
+        columns = read_text_columns(Path(path), ("sequence", "frame"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    try:
         ids = {name: columns.pop(name) for name in ("sequence", "frame") if name in columns}
-        expected = "sequence, frame or both, and one or more tags, separated by commas"
-        require(ids and columns, "columns", table.column_names, expected)
+        require(columns, "the columns", list(ids), "one or more columns of tags as well")
         keys = [key if len(key) > 1 else key[0] for key in zip(*ids.values(), strict=True)]
         found, by = {}, "by_frame" if "frame" in ids else "by_sequence"
         for name, cells in columns.items():
             tag_of: dict[Any, str | None] = {}
             for line, (key, tag) in enumerate(zip(keys, cells, strict=True), 2):
-                if tag_of.setdefault(key, tag or None) != (tag or None):
+                if tag_of.setdefault(key, tag) != tag:
                     raise InputError(f"row {line}: got a second {name} for {key!r}, expected one")
             found[name] = slices(result, **{by: tag_of})
-    except (ValueError, OSError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return found
 

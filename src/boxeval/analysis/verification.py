@@ -131,6 +131,7 @@ def verify(
     rng = np.random.default_rng(require_count("seed", seed, 0))
     metric = metric_for(protocol, backend=backend, **settings)
     pairing = metric.checked_pairing(annotations, predictions)
+    metric = metric.applying(pairing.applied)
     if sample is not None and sample < (frames := pairing.frame_count):
         drawn = np.zeros(frames, np.bool_)
         drawn[rng.choice(frames, sample, replace=False)] = True

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from boxeval.analysis.footage import Footage, checked_fps
+from boxeval.analysis.footage import Footage
 from boxeval.analysis.results import Listing, matches_of
 from boxeval.data.arrays import Flags
 from boxeval.data.ids import Ids, Vocabulary
@@ -130,7 +130,7 @@ def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
         >>> row["track"], row["longest_run"], row["first_frame"]
         (7, 3, 2)
     """
-    matches, fps = matches_of(result), checked_fps(fps)
+    matches = matches_of(result)
     pairing, boxes = matches.pairing, matches.pairing.annotations
     if not has_tracks(result):
         raise InputError(f"{boxes._describe('annotations')}: got no track ids, which runs need")
@@ -159,8 +159,8 @@ def miss_runs(result: Evaluation, *, fps: float | None = None) -> Listing:
     shown = ("sequence", "label" if len(pairing.classes.codes) > 1 else "", "track")
     columns = key_columns({name: ids for name in shown if (ids := boxes._ids(name))}, rows[first])
     columns["longest_run"] = length
-    if fps is not None:
-        columns["seconds"] = length * step / fps
+    if (rates := footage.fps(fps)) is not None:
+        columns["seconds"] = length * step / rates[footage.sequence_of[frame[first]]]
     for name, ends in (("first_frame", first), ("last_frame", first + length - 1)):
         columns[name] = pairing.frame_keys["frame"].take(frame[ends])
     columns |= {"runs": runs[ranking], "misses": misses[ranking]}

@@ -1,10 +1,11 @@
-"""The `boxeval` command. Exit status 0, 1 for a failed `verify`, 2 for bad input."""
+"""The `boxeval` command. Exit status 0, 1 for a failed `verify` or `check`, 2 for bad input."""
 
 from __future__ import annotations
 
 import argparse
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -13,12 +14,14 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import NoReturn
 
+import boxeval
 from boxeval import InputError, ShardError
+from boxeval.cli.flags import with_flags
 from boxeval.cli.options import as_keywords
 from boxeval.cli.output import print_line, print_note
 
 # Each names a module of this package with `declare` and `run`. Its docstring is the help.
-COMMANDS = ("evaluate", "map", "verify", "compare", "report", "convert")
+COMMANDS = ("evaluate", "map", "check", "verify", "compare", "report", "convert")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,9 +36,13 @@ def main(arguments: Iterable[str] | None = None) -> NoReturn:
         # Imports make many objects and no garbage. Searching them takes a tenth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+    # Python has None for a stream that was closed before it started.
+    sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print_note(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: print_note(
+                f"warning: {with_flags(str(message))}"
+            )
             _run(sys.argv[1:] if arguments is None else list(arguments))
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -45,7 +52,7 @@ def main(arguments: Iterable[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
     except (InputError, ShardError, OSError) as error:
-        print_note(f"error: {error}")
+        print_note(f"error: {with_flags(str(error))}")
         sys.exit(2)
     sys.exit(0)
 
@@ -55,9 +62,7 @@ def _run(arguments: list[str]) -> None:
         "boxeval", description="Scores an object detector's boxes against annotations."
     )
     if arguments == ["--version"]:
-        from importlib.metadata import version
-
-        return print_line(f"boxeval {version('boxeval')}")
+        return print_line(f"boxeval {boxeval.__version__}")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     # Declaring only the command that was asked for keeps start-up short.
     names = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
@@ -73,5 +78,8 @@ def _run(arguments: list[str]) -> None:
         command.declare(own)
     given = vars(parser.parse_args(arguments))
     run, as_json = commands[given.pop("command")].run, given.pop("json", False)
-    run(as_keywords(given), as_json)
+    from boxeval.support.threads import limited  # It loads NumPy, which `--help` does not need.
+
+    with limited(max(given.get("threads", 0), 0)):
+        run(as_keywords(given), as_json)
     return None

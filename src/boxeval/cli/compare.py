@@ -10,7 +10,7 @@ _REPEATED = ("rule", "min_iou", "min_score", "margin")
 
 
 def declare(parser: ArgumentParser) -> None:
-    options.add_paths(parser, several=True)
+    options.add_paths(parser, predictions="+")
     text = "Two rows whose difference to show. The default when there are only two."
     parser.add_argument("--between", type=int, nargs=2, metavar="ROW", help=text)
     parser.add_argument("--show", type=int, default=10, help="Frames to list; 0 lists all.")

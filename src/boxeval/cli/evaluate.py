@@ -20,7 +20,8 @@ def run(given: options.Given, as_json: bool) -> None:
     content = result.to_dict()
     if as_json:
         return print_json(content)
-    print_line(str(result.settings))
+    for line in [str(result.settings), *options.describe_reading(given)]:
+        print_line(line)
     print_table([{k: v for k, v in content.items() if isinstance(v, int | float) or k == "ap"}])
     if best := content.get("best_f1"):
         print_table([{"min_score": repr(best.pop("score")), **best}], "Best F1")

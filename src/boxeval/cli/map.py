@@ -19,7 +19,8 @@ def run(given: options.Given, as_json: bool) -> None:
     content = result.to_dict()
     if as_json:
         return print_json(content)
-    print_line(str(result.protocol))
+    for line in [result.method, *options.describe_reading(given)]:
+        print_line(line)
     print_table([{name: content[name] for name in ("map", "weighted_map")}])
     stats = zip(result.stat_names, content["stats"], strict=True)
     print_table([{"stat": name, "value": None if value == -1 else value} for name, value in stats])

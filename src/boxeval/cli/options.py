@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import boxeval
 from boxeval import InputError
+from boxeval.cli.flags import as_flag
 
 # The options that were given, by keyword. Commands leave all defaults to the library.
 Given: TypeAlias = dict[str, Any]
@@ -17,35 +18,72 @@ Given: TypeAlias = dict[str, Any]
 # Below this, reading the boxes whole is quickest and needs about a gigabyte at most.
 LARGEST_IN_MEMORY = 1 << 28
 
-_ONE_SIDED = ("format", "box_format", "names", "columns")
+
+def _label_offset(text: str) -> int | str:
+    return text if text == "coco" else int(text)
 
 
-def add_paths(parser: ArgumentParser, *, several: bool = False) -> None:
+def _image_size(text: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"(\d{1,9})\s*[xX×,]\s*(\d{1,9})", text)):
+        raise ArgumentTypeError(f"got {text!r}, expected WIDTHxHEIGHT, such as 1280x720")
+    return int(size[1]), int(size[2])
+
+
+_READING: dict[str, tuple[str, Given]] = {
+    "format": (
+        "coco, mot, kitti, yolo, text, voc, voc_results, cvat, csv, tsv, jsonl or parquet.",
+        {},
+    ),
+    "split": ("Which part of a data set, such as val or test.", {}),
+    "encoding": ("The encoding of text that is not UTF-8, such as utf-16.", {}),
+    "box_format": ("xyxy, xywh or cxcywh; where the files do not say.", {}),
+    "names": ("Class names: a data.yaml, or a file with one on each line.", {}),
+    "columns": ("Such as frame=shot or boxes=a,b,c,d. Repeat for more.", {"action": "append"}),
+    "frame_offset": ("Add this to the frame numbers (of the predictions).", {"type": int}),
+    "label_offset": (
+        "Add this to the class numbers (of the predictions).",
+        {"type": _label_offset},
+    ),
+    "score_column": ("In YOLO and text files: second, last or none.", {}),
+    "decimal": ("The decimal mark, where 1,234 is unclear.", {}),
+    "files_are": ("The tables in a folder: sequences or parts.", {}),
+    "normalized": ("Coordinates are shares of the image.", {"action": BooleanOptionalAction}),
+    "images": ("The folder of images, for their sizes.", {}),
+    "image_size": ("The WIDTHxHEIGHT of every image.", {"type": _image_size}),
+    "drop_invalid": ("Leave out boxes that are not valid.", {"action": "store_true"}),
+}
+_SIDES = ("annotation", "prediction")
+
+
+def add_paths(parser: ArgumentParser, *, predictions: str | None = None) -> None:
+    """`predictions` is how many paths they may have, as argparse spells it."""
     parser.add_argument("annotation_path", metavar="ANNOTATIONS", help="A file or folder.")
-    keywords: Given = {"nargs": "+", "help": "One or more."} if several else {"help": "Likewise."}
-    parser.add_argument("prediction_path", metavar="PREDICTIONS", **keywords)
+    text = "One or more." if predictions == "+" else "Likewise."
+    count: Given = {"nargs": predictions} if predictions else {}
+    parser.add_argument("prediction_path", metavar="PREDICTIONS", help=text, **count)
     parser.add_argument("--json", action="store_true", help="Print only the result, as JSON.")
 
 
 def add_reading(parser: ArgumentParser, *, sides: bool = True) -> None:
-    add = parser.add_argument_group("reading").add_argument
-    add("--format", help="coco, mot, yolo, text, voc, cvat, csv, tsv, jsonl or parquet.")
-    add("--box-format", help="xyxy, xywh or cxcywh; where the files do not say.")
-    add("--names", help="Class names: a data.yaml, or a file with one on each line.")
-    add("--columns", action="append", help="Such as frame=shot or boxes=a,b,c,d. Repeat for more.")
-    add("--frame-offset", type=int, help="Add this to the frame numbers (of the predictions).")
-    add("--label-offset", type=int, help="Add this to the class numbers (of the predictions).")
-    add("--score-column", help="In YOLO and text files: second, last or none.")
-    add("--decimal", help="The decimal mark, where 1,234 is unclear.")
-    add("--files-are", help="The tables in a folder: sequences or parts.")
-    add("--normalized", action=BooleanOptionalAction, help="Coordinates are shares of the image.")
-    add("--images", help="The folder of images, for their sizes.")
-    add("--image-size", type=_image_size, help="The WIDTHxHEIGHT of every image.")
-    add("--drop-invalid", action="store_true", help="Leave out boxes that are not valid.")
-    for side in ("annotation", "prediction") if sides else ():
-        for flag in (name.replace("_", "-") for name in _ONE_SIDED):
-            action = "append" if flag == "columns" else "store"
-            add(f"--{side}-{flag}", action=action, metavar="TEXT", help=f"--{flag} for one side.")
+    one_side = "For one side alone, write --annotation-format, --prediction-names and so on."
+    add = parser.add_argument_group("reading", one_side if sides else None).add_argument
+    for name, (text, keywords) in _READING.items():
+        add(as_flag(name, None), help=text, **keywords)
+        for side in _SIDES if sides else ():
+            add(as_flag(f"{side}_{name}", None), help=SUPPRESS, **keywords)
+
+
+def describe_reading(given: Given) -> list[str]:
+    """A line with the options for reading that were given, since they change the figures too."""
+    flags = [as_flag(name, repr(given[name])) for name in _READING if name in given]
+    for side in _SIDES:
+        own = vars(given.get(f"{side}_options", boxeval.ReadOptions()))
+        flags += [
+            as_flag(f"{side}_{k}", repr(v))
+            for k, v in own.items()
+            if v is not None and v is not False
+        ]
+    return [f"read with {' '.join(flags)}"] if flags else []
 
 
 def add_scoring(parser: ArgumentParser, *repeated: str) -> None:
@@ -61,6 +99,8 @@ def add_scoring(parser: ArgumentParser, *repeated: str) -> None:
         add(f"--{name.replace('_', '-')}", type=kind, action=action, help=text + more)
     add("--region", help="Keep predictions inside the region in this JSON file.")
     add("--class-agnostic", action="store_true", help="Match across labels.")
+    add("--scope", help="If the sides cover different footage: all, annotated or shared.")
+    add("--benchmark", help="Remove what mot15, mot17, mot20 or kitti does not score; or none.")
     add("--threads", type=int, help="The default is every CPU that is allowed.")
     add("--backend", help="native, scipy or python.")
     add("--check", action=BooleanOptionalAction, help="Refuse sides that do not fit (default).")
@@ -81,8 +121,8 @@ def add_scheduler(parser: ArgumentParser) -> None:
 def as_keywords(given: Given) -> Given:
     """Turns the options' text into the values that the library takes."""
     given = {k: _columns(v) if k.endswith("columns") else v for k, v in given.items()}
-    for side in ("annotation", "prediction"):
-        if own := {k: given.pop(f"{side}_{k}") for k in _ONE_SIDED if f"{side}_{k}" in given}:
+    for side in _SIDES:
+        if own := {k: given.pop(f"{side}_{k}") for k in _READING if f"{side}_{k}" in given}:
             given[f"{side}_options"] = boxeval.ReadOptions(**own)
     if "region" in given:
         given["region"] = boxeval.Region.load(given["region"])
@@ -102,9 +142,7 @@ def as_keywords(given: Given) -> Given:
 
 def read_sides(given: Given) -> tuple[boxeval.Boxes, boxeval.Boxes]:
     """Reads both sides, and takes the options for that out of `given`."""
-    names = {
-        f"{side}_{part}" for side in ("annotation", "prediction") for part in ("path", "options")
-    }
+    names = {f"{side}_{part}" for side in _SIDES for part in ("path", "options")}
     names |= vars(boxeval.ReadOptions()).keys() - {"threads"}
     reading = {name: given.pop(name) for name in names & given.keys()}
     return boxeval.formats.read_pair(**reading, threads=given.get("threads"))
@@ -129,7 +167,7 @@ def _executor_at(scheduler: str | None) -> Iterator[Any]:
     except ValueError as error:
         raise InputError(f"--scheduler: got {scheduler!r}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        yield client
 
 
 def _columns(entries: list[str]) -> Given:
@@ -140,12 +178,6 @@ def _columns(entries: list[str]) -> Given:
             raise InputError(f"--columns: got {entry!r}, expected FIELD=NAME, such as frame=shot")
         columns[field] = (name.split(",") if field == "boxes" else name) if name else None
     return columns
-
-
-def _image_size(text: str) -> tuple[int, int]:
-    if not (size := re.fullmatch(r"(\d{1,9})\s*[xX×,]\s*(\d{1,9})", text)):
-        raise ArgumentTypeError(f"got {text!r}, expected WIDTHxHEIGHT, such as 1280x720")
-    return int(size[1]), int(size[2])
 
 
 def _area_range(text: str) -> tuple[str, list[float]]:

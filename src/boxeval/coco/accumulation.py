@@ -38,18 +38,25 @@ class Accumulation(Immutable):
         without annotations are left out.
         """
         scope, rising, tables = self.scope, np.sort(self.recalls), []
-        sampled = [scope.caps[index] for index in caps if index < len(scope.caps)]
-        found = sample_precision(self._flags, scope.caps, sampled, rising, with_scores=with_scores)
-        shapes = [(scope.listed[2], 1), *[(len(caps), len(rising))] * (1 + with_scores)]
-        for index, shape in enumerate(shapes):
-            table = found[index] if found else np.empty((0, 0, *shape))
+        kept_caps = scope.kept[2].tolist()
+        chosen = [k for k, index in enumerate(caps) if index in kept_caps]
+        sampled = [scope.caps[kept_caps.index(caps[k])] for k in chosen]
+        is_rising = np.array_equal(self.recalls, rising)
+        options = {"with_scores": with_scores, "for_summary": is_rising and not with_scores}
+        found = sample_precision(self._flags, scope.caps, sampled, rising, **options)
+        layouts = [
+            (scope.listed[2], kept_caps, 1),
+            *[(len(caps), chosen, len(rising))] * (1 + with_scores),
+        ]
+        for index, (count, filled, recalls) in enumerate(layouts):
+            table = found[index] if found else np.empty((0, 0, len(filled), recalls))
             table = in_coco_order(table, len(scope.ranges), scope.thresholds)
-            # The area ranges and caps that were not evaluated come last, as in pycocotools.
-            if any(absent := (scope.listed[1] - table.shape[3], shape[0] - table.shape[4])):
-                table = np.pad(table, [(0, 0)] * 3 + [(0, n) for n in absent], constant_values=-1)
+            if table.shape[3:] != (scope.listed[1], count):  # What was not evaluated has -1.
+                table, evaluated = np.full((*table.shape[:3], scope.listed[1], count), -1.0), table
+                table[..., scope.kept[1][:, None], filled] = evaluated
             tables.append(table)
         recall, *tables = tables
-        if not np.array_equal(self.recalls, rising):
+        if not is_rising:
             # pycocotools goes through the recalls as listed, and stops at one that is not reached.
             highest, reached = np.maximum.accumulate(self.recalls), recall[..., caps]
             stopped = (highest[:, None, None, None] > reached) & (reached >= 0)
@@ -61,7 +68,7 @@ class Accumulation(Immutable):
 
         def for_all_classes(values: Floats) -> Floats:
             whole = np.full((*values.shape[:-3], classes, ranges, caps), -1.0)
-            whole[..., annotated_classes(self._flags), :, :] = values
+            whole[..., self.scope.kept[0][annotated_classes(self._flags)], :, :] = values
             return whole
 
         tables = self.tables(list(range(caps)), with_scores=True)
@@ -82,9 +89,10 @@ def summary(tables: Callable[[list[int]], list[Floats]], p: Any) -> Iterator[tup
     needed = {stat.cap for stat in stats if not stat.is_recall}
     recall, precision = tables([index for index, cap in enumerate(caps) if cap in needed])
     sampled = [cap for cap in caps if cap in needed]
-    # pycocotools finds a threshold only if it is exactly 0.5 or 0.75.
-    found = [value if value in (0.5, 0.75) else -1 for value in p.iouThrs]
-    table = PrecisionRecallTable(recall[:, None], precision, found, p.areaRngLbl, caps, sampled)
+    thresholds = list(p.iouThrs)
+    table = PrecisionRecallTable(
+        recall[:, None], precision, thresholds, p.areaRngLbl, caps, sampled
+    )
     for stat in stats:
         title = "Average Recall     (AR)" if stat.is_recall else "Average Precision  (AP)"
         iou = f"{stat.min_iou:.2f}" if stat.min_iou else f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}"

@@ -14,6 +14,7 @@ from boxeval.coco.coco import area_of
 from boxeval.coco.eval_imgs import make_entry
 from boxeval.coco.params import Grid
 from boxeval.coco.selection import records_of
+from boxeval.coco.sources import as_scalar
 from boxeval.coco.tables import Record, Role
 from boxeval.data.arrays import Floats
 from boxeval.errors import InputError
@@ -33,9 +34,9 @@ def prepared(coco: Any, role: Role, grid: Grid, iou_type: str) -> Cells:
             crowd = record.get("iscrowd") or 0
             ignore = (iou_type == "keypoints" and record["num_keypoints"] == 0) or crowd
             record = {**record, "area": area_of(record), "iscrowd": crowd, "ignore": ignore}
-        elif record.get("area") is None:
+        elif type(record.get("area")) not in (int, float):
             record = {**record, "area": area_of(record)}
-        cells[record["image_id"], record["category_id"]].append(record)
+        cells[as_scalar(record["image_id"]), as_scalar(record["category_id"])].append(record)
     return cells
 
 

@@ -12,9 +12,11 @@ from boxeval.coco.matching import Matching
 from boxeval.coco.results import image_ids
 from boxeval.coco.sources import untouched
 from boxeval.coco.tables import Table
+from boxeval.data.arrays import BoxStatistics
 from boxeval.errors import InputError
 from boxeval.metrics.protocols.coco import USUAL_CAP, cap_warning
-from boxeval.pairing.checks import SideStatistics, likely_offset
+from boxeval.pairing.listings import likely_offset
+from boxeval.pairing.statistics import SideStatistics
 
 
 def find_problems(
@@ -34,16 +36,16 @@ def find_problems(
             images = source.table.image.categories if source else getattr(coco, "imgToAnns", ())
             _require_same_type("image", name, images or (), "params.imgIds", grid.images)
             _require_same_type("category", name, chosen.met, "params.catIds", grid.categories)
-        is_valid, extent, pixel_like = _core.box_statistics(table.boxes, "xywh")
-        _require_numbers(name, table, boxes_too=not is_valid)
-        if not is_valid:
+        found = BoxStatistics.of(table.boxes, "xywh")
+        _require_numbers(name, table, boxes_too=not found.valid)
+        if not found.valid:
             negative = (table.boxes[:, 2:] < 0).any(axis=1)
             text = (
                 f"{table.describe(name, int(negative.argmax()))}: got a negative width or height, "
                 f"{negative.sum()} such boxes in all; as in pycocotools, they overlap nothing"
             )
             yield f"negative in {name}", text
-        statistics[name] = SideStatistics.of_boxes(table.boxes, extent, pixel_like)
+        statistics[name] = SideStatistics.of(table.boxes, found)
 
     if a.table.ignore is not None and a.table.ignore.any():
         unused = a.table.ignore if a.table.crowd is None else a.table.ignore & ~a.table.crowd

@@ -15,6 +15,8 @@ from boxeval.coco.sources import (
     DICTS,
     AnnotationFile,
     Source,
+    as_number,
+    as_scalar,
     records_of_array,
     untouched,
 )
@@ -132,8 +134,7 @@ class COCO(QuicklyCopied):
         """Finds the categories that pass every given filter.
 
         Args:
-            catNms, supNms: Lists of names, and of supercategory names. As in pycocotools, a plain
-                string selects every name that it contains.
+            catNms, supNms: One name or several, of categories and of supercategories.
             catIds: One id or several.
 
         Returns:
@@ -143,12 +144,12 @@ class COCO(QuicklyCopied):
             >>> COCO("examples/coco/annotations.json").getCatIds(catNms=["dog"])
             [3]
         """
-        # A single name stays a string, because pycocotools then tests each name as a substring.
         filters = [
-            (key, wanted if isinstance(wanted, str) and key != "id" else as_list(wanted))
-            for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds))
+            ("name", as_list(catNms)),
+            ("supercategory", as_list(supNms)),
+            ("id", as_list(catIds)),
         ]
-        filters = [(key, wanted) for key, wanted in filters if wanted]
+        filters = [(key, wanted) for key, wanted in filters if wanted not in ([], [""])]
         if not filters and isinstance(source := untouched(self), AnnotationFile):
             return list(source.category_ids)
         categories = self.dataset.get("categories", ())
@@ -330,14 +331,19 @@ class COCO(QuicklyCopied):
 
 def area_of(record: Record) -> Any:
     area = record.get("area")
-    return record["bbox"][2] * record["bbox"][3] if area is None else area
+    if area is None:
+        width, height = map(as_number, record["bbox"][2:4])
+        return width * height
+    return as_number(area)
 
 
 def _indexes(dataset: Record) -> dict[str, Any]:
     def column(name: str, key: str) -> list[Any]:
         records = dataset.get(name, ())
         try:
-            return [record[key] for record in records]
+            values = [record[key] for record in records]
+            is_plain = set(map(type, values)) <= {int, str}
+            return values if is_plain else list(map(as_scalar, values))
         except (KeyError, TypeError):
             has_key = [hasattr(record, "keys") and key in record for record in records]
             row = has_key.index(False)

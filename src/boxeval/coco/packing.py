@@ -20,11 +20,11 @@ from boxeval.metrics.matchers import AT_ONCE
 class Scope(NamedTuple):
     """The indices in `evalImgs` that are accumulated, and its extent along each axis.
 
-    As in pycocotools, an index refers to the settings given to `accumulate`. Only items that
-    `evaluate` also had are kept.
+    Of the items in the settings given to `accumulate`, those that `evaluate` also had are kept.
 
     Attributes:
         listed: How many classes, area ranges and caps those settings list.
+        kept: The indices there of the classes, area ranges and caps that are kept.
     """
 
     classes: Integers
@@ -34,22 +34,31 @@ class Scope(NamedTuple):
     listed: tuple[int, int, int]
     thresholds: int
     caps: list[int]
+    kept: tuple[Integers, Integers, Integers]
 
     @classmethod
     def of(cls, params: Any, evaluated: Any) -> Scope:
-        def indices(wanted: Iterable[Any], present: Iterable[Any]) -> Integers:
-            known = set(present)
-            return np.flatnonzero([item in known for item in wanted])
+        def find(wanted: Iterable[Any], present: Iterable[Any]) -> Integers:
+            """Each wanted item's index among those present, or -1."""
+            if (wanted := list(wanted)) == (present := list(present)):
+                return np.arange(len(wanted))
+            index = {item: k for k, item in enumerate(present)}
+            return np.array([index.get(item, -1) for item in wanted], np.int64)
 
-        classes = evaluated.catIds if evaluated.useCats else [-1]
+        listed, caps = evaluated.catIds if evaluated.useCats else [-1], checked_caps(params.maxDets)
+        classes, images = find(params.catIds, listed), find(params.imgIds, evaluated.imgIds)
+        ranges = find(map(tuple, params.areaRng), map(tuple, evaluated.areaRng))
+        axes = classes, ranges, find(caps, checked_caps(evaluated.maxDets))
+        kept: Any = tuple(np.flatnonzero(index >= 0) for index in axes)
         return cls(
-            indices(params.catIds, classes),
-            indices(map(tuple, params.areaRng), map(tuple, evaluated.areaRng)),
-            indices(params.imgIds, evaluated.imgIds),
-            (len(classes), len(evaluated.areaRng), len(evaluated.imgIds)),
-            (len(params.catIds), len(params.areaRng), len(params.maxDets)),
+            classes[kept[0]],
+            ranges[kept[1]],
+            images[images >= 0],
+            (len(listed), len(evaluated.areaRng), len(evaluated.imgIds)),
+            (len(classes), len(ranges), len(caps)),
             len(params.iouThrs),
-            [cap for cap in checked_caps(params.maxDets) if cap in checked_caps(evaluated.maxDets)],
+            [caps[index] for index in kept[2]],
+            kept,
         )
 
     def is_all_of(self, matching: Matching) -> bool:
@@ -64,13 +73,14 @@ def pack(entries: Any, scope: Scope) -> list[MatchFlags]:
     """Returns one `MatchFlags` per area range and group of up to 64 thresholds."""
     entries, packed = entries if type(entries) is list else list(entries), []
     classes, ranges, images = scope.extent
+    if len(entries) != classes * ranges * images:
+        raise InputError(
+            f"evalImgs: got {len(entries)} entries, expected one for each of {classes} "
+            f"categories × {ranges} area ranges × {images} images, as in _paramsEval; if a "
+            "repeated image was dropped from imgIds, drop its entries too"
+        )
     for sizes in scope.ranges.tolist():
         starts = (scope.classes * ranges + sizes) * images
-        if len(starts) and len(scope.images) and starts[-1] + scope.images[-1] >= len(entries):
-            raise InputError(
-                f"evalImgs: got {len(entries)} entries, expected one for each of {classes} "
-                f"categories × {ranges} area ranges × {images} images, as in _paramsEval"
-            )
         for first in range(0, scope.thresholds, AT_ONCE):
             score, class_of, rank, flags, totals = _core.dropin.pack_entries(
                 entries, starts, scope.images, scope.thresholds, first, UnbuiltEntry

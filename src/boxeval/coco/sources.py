@@ -5,6 +5,7 @@ A source never changes and it refers to nothing that a caller can change, not ev
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -123,11 +124,24 @@ def copy_of(record: Any) -> Record:
     return _core.dropin.copy_nested(record if type(record) is dict else dict(record), None)
 
 
+def as_scalar(value: Any) -> Any:
+    """An array or tensor of one element stands for that element."""
+    is_array = hasattr(value, "item") and not isinstance(value, np.generic)
+    return value.item() if is_array and math.prod(value.shape) == 1 else value
+
+
+def as_number(value: Any) -> Any:
+    return float(value) if isinstance(value, str) else as_scalar(value)
+
+
 def completed(results: list[Record]) -> list[Record]:
     """Adds the keys that `loadRes` sets on every box. It changes the dicts, so pass copies."""
     for number, record in enumerate(results, 1):
         try:
-            x, y, width, height = record["bbox"][:4]
+            x, y, width, height = box = record["bbox"][:4]
+            if str in map(type, box):
+                x, y, width, height = record["bbox"] = list(map(as_number, box))
+            record["image_id"] = as_scalar(record["image_id"])
             right, bottom, area = x + width, y + height, width * height
         except (KeyError, TypeError, ValueError):
             raise InputError(

@@ -22,18 +22,31 @@ BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 BOX_FORMAT_REMEDY = (
-    "set box_format to 'xyxy' (two corners), 'xywh' (top left corner and size) or 'cxcywh' "
-    "(centre and size)"
+    "set box_format='xyxy' (two corners), box_format='xywh' (top left corner and size) or "
+    "box_format='cxcywh' (centre and size)"
 )
+DROP_REMEDY = "; drop_invalid=True leaves such boxes out"
 MOST_ROWS = 2**31 - 2
 FLOAT_DTYPE, ID_DTYPE = np.dtype(np.float64), np.dtype(np.int64)
 
 
 class BoxStatistics(NamedTuple):
-    """The largest absolute coordinate, and how many boxes reach far enough to be in pixels."""
+    """What one pass over some boxes finds.
 
+    Attributes:
+        extent: The largest absolute coordinate.
+        pixel_like: How many boxes reach far enough to be in pixels.
+    """
+
+    valid: bool
     extent: float
     pixel_like: int
+    may_have_padding: bool = False
+    checksum: int = 0
+
+    @classmethod
+    def of(cls, boxes: Reals, box_format: str) -> BoxStatistics:
+        return cls._make(_core.box_statistics(boxes, box_format))
 
 
 def to_numpy(name: str, values: Any) -> Array:
@@ -92,8 +105,14 @@ def real_array(name: str, values: Any) -> Reals:
     return contiguous(array, np.float32 if array.dtype == np.float32 else np.float64)
 
 
-def box_array(name: str, boxes: Any) -> Reals:
-    """An N × 4 float array. Its values are not checked yet."""
+def own_format(boxes: Any) -> Any:
+    """The box format that torchvision's `BoundingBoxes` state, or None."""
+    name = getattr(getattr(boxes, "format", None), "name", None)
+    return name and name.lower()
+
+
+def box_array(name: str, boxes: Any, box_format: str) -> Reals:
+    """An N × 4 float array in that box format. Its values are not checked yet."""
     array = real_array(name, boxes)
     if array.shape == (0,):
         return array.reshape(0, 4)
@@ -104,15 +123,34 @@ def box_array(name: str, boxes: Any) -> Reals:
             f"{name}: got {len(array):,} boxes, the limit is {MOST_ROWS:,}; "
             "use Evaluator or evaluate_files for more"
         )
-    return array
+    if array is boxes or (stated := own_format(boxes)) in (None, box_format):
+        return array
+    require_choice(f"{name}.format", stated, BOX_FORMATS)
+    return from_corners(_core.corners(array, stated), box_format)
 
 
-def check_boxes(name: str, boxes: Reals, box_format: str, *, remedy: str = "") -> BoxStatistics:
+def from_corners(corners: Reals, box_format: str) -> Reals:
+    low, high = corners[:, :2], corners[:, 2:]
+    if box_format == "xyxy":
+        return corners
+    return np.hstack([low if box_format == "xywh" else (low + high) / 2, high - low])
+
+
+def padding(boxes: Reals, labels: Any, *, in_list: bool) -> Flags:
+    """The rows that only fill a batch to one length: boxes of -1, or of 0 with a negative class.
+
+    Outside a list of frames, a lone box of -1 is a point like any other, unless its class says so.
+    """
+    minus_ones: Flags = (boxes == -1).all(axis=1)
+    marked = (minus_ones | ~boxes.any(axis=1)) & (False if labels is None else labels < 0)
+    return marked | (minus_ones & (in_list or np.count_nonzero(minus_ones) > 1))
+
+
+def check_boxes(name: str, boxes: Reals, box_format: str, *, remedy: str = "") -> None:
     """Raises for the first box that is not finite or is inside out."""
     require_choice("box_format", box_format, BOX_FORMATS)
-    valid, extent, pixel_like = _core.box_statistics(boxes, box_format)
-    if valid:
-        return BoxStatistics(extent, pixel_like)
+    if _core.box_statistics(boxes, box_format)[0]:
+        return
     row = int(_core.invalid_boxes(boxes, box_format).argmax())
     box = boxes[row].tolist()
     if not np.isfinite(box).all():
@@ -120,10 +158,10 @@ def check_boxes(name: str, boxes: Reals, box_format: str, *, remedy: str = "") -
     elif box_format == "xyxy" and (box[2] < box[0] or box[3] < box[1]):
         expected = (
             "x_min <= x_max and y_min <= y_max; if these are widths and heights, "
-            "set box_format to 'xywh' or 'cxcywh'"
+            "set box_format='xywh' or box_format='cxcywh'"
         )
     elif box_format != "xyxy" and min(box[2:]) < 0:
-        expected = f"a width and height of zero or more under box_format={box_format!r}"
+        expected = f"a width and height of zero or more in the box format {box_format!r}"
     else:
         expected = f"coordinates within ±{_core.LARGEST_COORDINATE:g}"
     raise RowError(name, row, f"got box {box}, expected {expected}{remedy}")

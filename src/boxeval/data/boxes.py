@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.data import arrays
+from boxeval.data import arrays, borrowing
 from boxeval.data.arrays import Array, BoxFormat, BoxStatistics, Flags, Floats, Integers, Reals
+from boxeval.data.borrowing import Loan
 from boxeval.data.id_columns import id_column
 from boxeval.data.ids import Id, Ids, concatenate_columns
-from boxeval.data.metadata import Metadata
+from boxeval.data.metadata import Metadata, Video
 from boxeval.data.relabelling import relabelled
-from boxeval.data.schema import COLUMNS, Role
+from boxeval.data.schema import COLUMNS, UNREAD, Role
 from boxeval.errors import IdTypeError, InputError, require_choice, require_known
 
 READERS: dict[str, Any] = {"id": id_column, "real": arrays.real_column, "flag": arrays.flag_column}
-_NO_METADATA = Metadata()
+_NO_METADATA, _FORMAT_GIVEN = Metadata(), Metadata(box_format_is_settled=True)
 
 
 class Side(NamedTuple):
@@ -46,13 +47,15 @@ class Side(NamedTuple):
 class Boxes:
     """Annotations or predictions: one row per box, in any order.
 
-    Contiguous float64 and float32 arrays, and int64 ids, are borrowed and not copied. Do not
-    change them while the boxes, or results made from them, are in use.
+    Arrays of up to 1 MiB are copied. Larger ones are borrowed, and it is an error to reuse one
+    while the boxes, or results made from them, are in use. Padding is left out: boxes of -1, and
+    boxes of 0 with a negative class.
 
     Args:
         boxes: N × 4 numbers, as a list, an array or a tensor.
         box_format: "xyxy" (two corners), "xywh" (top left corner and size) or "cxcywh" (centre
-            and size).
+            and size). The default is the format that torchvision's `BoundingBoxes` state, and
+            otherwise "xyxy".
         normalized: Says that coordinates are shares of the image (True) or are not (False).
         drop_invalid: Leaves out boxes that are inside out or not finite, instead of raising.
         **columns: Any of the following, with one value per box. Each is also an attribute, which
@@ -80,41 +83,70 @@ class Boxes:
     crowd: Flags | None
     ignore: Flags | None
 
+    _loans: Sequence[Loan] = ()
+
     def __init__(
         self,
         boxes: Any,
         *,
-        box_format: BoxFormat = "xyxy",
+        box_format: BoxFormat | None = None,
         normalized: bool | None = None,
         drop_invalid: bool = False,
-        _metadata: Metadata = _NO_METADATA,
+        _metadata: Metadata | None = None,
+        _unread: Mapping[str, Ids] = {},
         **columns: Any,
     ) -> None:
-        require_choice("box_format", box_format, arrays.BOX_FORMATS)
-        require_known(columns, COLUMNS, "column")
-        self._coordinates: Reals = arrays.read_only(arrays.box_array("boxes", boxes))
-        self._box_format = box_format
+        if _metadata is None:
+            _metadata = _NO_METADATA if box_format is None else _FORMAT_GIVEN
         if normalized is not None:
             _metadata = _metadata._replace(normalized=normalized)
         self._metadata = _metadata
-        rows, invalid = len(self._coordinates), None
-        if drop_invalid and not _core.box_statistics(self._coordinates, box_format)[0]:
-            invalid = _core.invalid_boxes(self._coordinates, box_format)
+        self._box_format = "xyxy" if box_format is None else box_format
+        if type(boxes) is not np.ndarray:
+            self._box_format = arrays.own_format(boxes) or self._box_format
+        require_choice("box_format", self._box_format, arrays.BOX_FORMATS)
+        require_known(columns, COLUMNS, "column")
+        self._coordinates: Reals = arrays.box_array("boxes", boxes, self._box_format)
+        self._statistics = found = BoxStatistics.of(self._coordinates, self._box_format)
 
-        self._columns: dict[str, Any] = {}
+        rows, unfit = len(self._coordinates), None
+        if found.may_have_padding or not found.valid:
+            label = columns.get("label")
+            columns["label"] = label = label if label is None else id_column("label", label, rows)
+            unfit = unfit_rows(
+                self._coordinates,
+                self._box_format,
+                label,
+                drop_invalid,
+                _metadata.frames_are_entries,
+            )
+        self._columns: dict[str, Any] = {**_unread}
         for name, values in columns.items():
             kind = COLUMNS[name].kind
             if values is None:
                 continue
-            if invalid is not None and kind == "real":
+            if unfit is not None and kind == "real":
                 arrays.check_length(name, values := arrays.real_array(name, values), rows)
-                values = np.where(invalid, 0, values)  # A row that is left out cannot be at fault.
-            column = READERS[kind](name, values, rows)
-            self._columns[name] = column if kind == "id" else arrays.read_only(column)
-        if invalid is not None:
-            vars(self).update(vars(self[~invalid]))
-        remedy = "; drop_invalid leaves such boxes out"
-        self._statistics = arrays.check_boxes("boxes", self._coordinates, box_format, remedy=remedy)
+                values = np.where(unfit, 0, values)  # A row that is left out cannot be at fault.
+            self._columns[name] = READERS[kind](name, values, rows)
+        if unfit is not None:
+            vars(self).update(vars(self[~unfit]))
+        else:
+            self._protect(is_callers=_metadata.path is None and not _metadata.frames_are_entries)
+
+    def _protect(self, *, is_callers: bool) -> None:
+        """Makes the arrays read-only, and safe from a caller who still holds them."""
+        columns, loans = self._columns, list[Loan]()
+        keep = borrowing.keep if is_callers else lambda _, array, __: arrays.read_only(array)
+        self._coordinates = keep("boxes", self._coordinates, loans)
+        if loans:
+            loans[0] = loans[0]._replace(checksum=(self._box_format, self._statistics.checksum))
+        for name, column in columns.items():
+            if type(column) is not Ids:
+                columns[name] = keep(name, column, loans)
+            elif is_callers and column.categories is None:
+                columns[name] = column.with_codes(keep(name, column.codes, loans))
+        self._loans = loans
 
     @staticmethod
     def from_table(
@@ -146,25 +178,29 @@ class Boxes:
         return from_table(table, columns, box_format, normalized, drop_invalid)
 
     @staticmethod
-    def from_frames(frames: Iterable[Any], *, box_format: BoxFormat = "xyxy") -> Boxes:
+    def from_frames(
+        frames: Iterable[Any], *, box_format: BoxFormat | None = None, drop_invalid: bool = False
+    ) -> Boxes:
         """Makes boxes from a list with one entry per frame.
 
         Args:
             frames: Each entry is an N × 4 array or tensor; a dict of `boxes` and any of `labels`,
                 `scores`, `iscrowd`, `ignore`, `area`, `track`, `image_id` and `sequence`;
                 supervision's `Detections`; or Ultralytics' `Results`.
-            box_format: As for `Boxes`.
+            box_format, drop_invalid: As for `Boxes`.
 
         Returns:
-            The boxes of all frames. Frames without an `image_id` count from 0.
+            The boxes of all frames. Frames without an `image_id` count from 0, unless the other
+            side knows their images by the paths that the entries have.
 
         Example:
             >>> Boxes.from_frames([[[0, 0, 4, 3]], [], [[1, 1, 5, 4]]]).frame.tolist()
             [0, 2]
         """
-        from boxeval.data.frames import from_frames
+        from boxeval.data.frames import ListOptions, from_frames
 
-        return from_frames(frames, box_format)
+        boxes = from_frames(frames, ListOptions(box_format or "xyxy", drop_invalid))
+        return boxes._with_facts(box_format_is_settled=box_format is not None)
 
     def write(
         self,
@@ -213,7 +249,10 @@ class Boxes:
             raise InputError("relabel: these boxes have no labels")
         # LVIS's lists of absent classes do not hold for renamed or merged classes.
         return self._with(label=relabelled(labels, mapping))._with_facts(
-            image_labels=None, classes_count_from_zero=False, class_base_is_open=False
+            image_labels=None,
+            classes_count_from_zero=False,
+            class_base_is_open=False,
+            classes_from_mot=False,
         )
 
     @cached_property
@@ -232,6 +271,11 @@ class Boxes:
     def frame_names(self) -> dict[Id, str] | None:
         """The image file of each frame, where the source has both ids and names."""
         return self._columns["frame"].named() if "frame" in self._columns else None
+
+    @property
+    def videos(self) -> dict[str | None, Video]:
+        """The frames, frame rate and size of each sequence, where the source states them."""
+        return dict(self._metadata.videos)
 
     def __len__(self) -> int:
         return len(self._coordinates)
@@ -254,7 +298,13 @@ class Boxes:
             return arrays.read_only(np.ascontiguousarray(column[rows]))
 
         columns = {name: take(column) for name, column in self._columns.items()}
-        return self._with(take(self._coordinates), **columns)
+        picked = self._with(take(self._coordinates), **columns)
+        if self._loans:
+            borrowing.require_unchanged(self._loans)
+            picked._loans = ()
+            if isinstance(rows, slice):  # A slice still shares the caller's memory.
+                picked._protect(is_callers=True)
+        return picked
 
     def __repr__(self) -> str:
         held = ", ".join(name for name in COLUMNS if name in self._columns)
@@ -294,15 +344,28 @@ class Boxes:
         if coordinates is not None:
             vars(twin).pop("boxes", None)
             twin._coordinates = coordinates
-            twin._statistics = statistics or BoxStatistics(
-                *_core.box_statistics(coordinates, self._box_format)[1:]
-            )
+            twin._statistics = statistics or BoxStatistics.of(coordinates, self._box_format)
         return twin
 
     def _with_facts(self, **facts: Any) -> Boxes:
         twin = self._with()
         twin._metadata = self._metadata._replace(**facts)
         return twin
+
+
+def unfit_rows(
+    coordinates: Reals, box_format: str, label: Ids | None, drop_invalid: bool, in_list: bool = True
+) -> Flags | None:
+    """The rows to leave out, if any. Without `drop_invalid`, an invalid box is an error."""
+    unfit = arrays.padding(
+        coordinates, None if label is None or label.is_text else label.codes, in_list=in_list
+    )
+    if drop_invalid:
+        unfit |= _core.invalid_boxes(coordinates, box_format)
+    else:
+        others = np.where(unfit[:, None], 0, coordinates)
+        arrays.check_boxes("boxes", others, box_format, remedy=arrays.DROP_REMEDY)
+    return unfit if unfit.any() else None
 
 
 def _attribute(name: str) -> property:
@@ -324,6 +387,9 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
     if len(parts) == 1:
         return first
     for name in {name: None for part in parts for name in part._columns}:
+        if name.startswith(UNREAD):
+            columns[name] = _concatenate_unread(name, [part._ids(name) for part in parts])
+            continue
         values = [part._or_default(name) for part in parts]
         if name == "score" and first._metadata.score_is_flag:  # In MOT text, -1 means no score.
             values = [np.full(len(p), -1.0) if p.score is None else p.score for p in parts]
@@ -333,6 +399,13 @@ def concatenate(chunks: Sequence[Boxes]) -> Boxes:
             columns[name] = concatenate_columns(name, values)
         except IdTypeError as error:
             raise IdTypeError(name, f"{first._metadata.path}: {error}") from None
-    extents, pixel_like = zip(*(part._statistics for part in parts), strict=True)
-    coordinates = np.concatenate([part._coordinates for part in parts])
-    return first._with(coordinates, BoxStatistics(max(extents), sum(pixel_like)), **columns)
+    extent = max(part._statistics.extent for part in parts)
+    statistics = BoxStatistics(True, extent, sum(part._statistics.pixel_like for part in parts))
+    return first._with(np.concatenate([part._coordinates for part in parts]), statistics, **columns)
+
+
+def _concatenate_unread(name: str, parts: list[Ids | None]) -> Ids | None:
+    """A column that changes its type, or that has gaps, is no key."""
+    whole = [ids for ids in parts if ids]
+    is_key = len(whole) == len(parts) and len({ids.is_text for ids in whole}) == 1
+    return concatenate_columns(name, whole) if is_key else None

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NoReturn, TypeAlias
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from boxeval import _core
 from boxeval.data import arrays
 from boxeval.data.arrays import Array, BoxFormat, Integers
-from boxeval.data.boxes import READERS, Boxes
+from boxeval.data.boxes import READERS, Boxes, unfit_rows
+from boxeval.data.file_ids import as_text
 from boxeval.data.id_columns import id_column
-from boxeval.data.ids import Id, Ids, Vocabulary
+from boxeval.data.ids import Id, Ids, Vocabulary, concatenate_ids
 from boxeval.data.metadata import Metadata
-from boxeval.data.schema import COLUMNS
+from boxeval.data.schema import COLUMNS, FILE_NAMES, NEVER_KEYS, UNREAD
 from boxeval.errors import InputError, require_choice
 
 # Each entry's image id and sequence. Either is None if the entries have none.
@@ -31,8 +35,22 @@ _KEYS = {"boxes": 0} | {
     key: code
     for field, name in enumerate(_NAMES, 1)
     for keys, code in ((COLUMNS[name].keys, field), (COLUMNS[name].synonyms, ~field))
-    for key in keys.split()
+    for usual in keys.split()
+    for key in (usual, usual.upper(), usual.title().replace("_", ""))
 }
+_FIELD_OF = {key: ["boxes", *_NAMES][max(code, ~code)] for key, code in _KEYS.items()}
+_FRAME_KEYS = {key for key, field in _FIELD_OF.items() if field == "frame"}
+_LABEL_KEYS = {key for key, field in _FIELD_OF.items() if field == "label"}
+_PATH_KEYS = dict.fromkeys(["filename", *FILE_NAMES.split()]).keys()
+# Ultralytics makes these names up for images that come as arrays.
+_MADE_UP_PATH = re.compile(r"image\d+\.jpg")
+
+
+class ListOptions(NamedTuple):
+    """How to read boxes that come in lists."""
+
+    box_format: BoxFormat = "xyxy"
+    drop_invalid: bool = False
 
 
 class FrameColumns:
@@ -42,10 +60,10 @@ class FrameColumns:
     anything else, and to word its errors.
     """
 
-    def __init__(self, side: str, box_format: BoxFormat) -> None:
-        require_choice("box_format", box_format, arrays.BOX_FORMATS)
-        self.side, self.box_format = side, box_format
-        self.rows = _core.batches.FrameList(box_format, _FIELDS, _KEYS)
+    def __init__(self, side: str, options: ListOptions) -> None:
+        require_choice("box_format", options.box_format, arrays.BOX_FORMATS)
+        self.side, (self.box_format, self.drop_invalid) = side, options
+        self.rows = _core.batches.FrameList(self.box_format, _FIELDS, _KEYS)
         self._strings: dict[str, Vocabulary] = defaultdict(Vocabulary)
         self._class_names: dict[int, str] = {}
 
@@ -58,7 +76,7 @@ class FrameColumns:
             entries = list(entries)
         return self.rows.append(entries, self)
 
-    def to_boxes(self, ids: EntryIds) -> tuple[Boxes, Integers]:
+    def to_boxes(self, ids: EntryIds, **unread: Ids) -> tuple[Boxes, Integers]:
         """Returns the boxes, and how many each entry has."""
         sizes, coordinates, found = self.rows.columns()
         columns: dict[str, Any] = {}
@@ -82,15 +100,29 @@ class FrameColumns:
                 if len(own.codes) != len(sizes):
                     raise InputError(f"{self.side}: some frames have ids and others have none")
                 columns[name] = own.with_codes(np.repeat(own.codes, sizes))
-        metadata = Metadata(frames_are_positions=ids[0] is None, entry_ids=ids)
-        return Boxes(coordinates, box_format=self.box_format, _metadata=metadata, **columns), sizes
+        facts = Metadata(
+            frames_are_positions=ids[0] is None, frames_are_entries=True, entry_ids=ids
+        )
+        options: Any = {"box_format": self.box_format, "drop_invalid": self.drop_invalid}
+        boxes = Boxes(coordinates, _metadata=facts, _unread=unread, **options, **columns)
+        if len(boxes) < len(coordinates):
+            label = columns.get("label")
+            label = Ids(label) if isinstance(label, np.ndarray) else label
+            kept = ~np.asarray(unfit_rows(coordinates, self.box_format, label, True))
+            sizes = np.bincount(arrays.group_of(sizes)[kept], minlength=len(sizes))
+        return boxes, sizes
 
     def entry(self, entry: Any, index: int) -> dict[str, Any]:
         if isinstance(entry, Mapping):
             return dict(entry)
-        found = getattr(entry, "boxes", entry)
+        found, more = getattr(entry, "boxes", entry), {}
         if hasattr(entry, "class_id"):  # supervision
-            names, label = getattr(entry, "data", {}).get("class_name"), entry.class_id
+            data, label = getattr(entry, "data", {}), entry.class_id
+            names = data.get("class_name")
+            more = {k: v for k, v in getattr(entry, "metadata", {}).items() if k in _KEYS}
+            more |= {
+                k: v for k, v in data.items() if _FIELD_OF.get(k) in ("area", "crowd", "ignore")
+            }
             if names is not None and label is not None:
                 self._class_names.update(zip(map(int, label), map(str, names), strict=True))
             label = names if label is None else label
@@ -100,17 +132,14 @@ class FrameColumns:
             values = found.xyxy, found.conf, found.cls, found.id
         else:
             return {"boxes": entry}
-        if self.box_format != "xyxy":
-            self._refuse(index, f"holds corners, but box_format is {self.box_format!r}")
-        return dict(zip(("boxes", "score", "label", "track"), values, strict=True))
+        corners = self._convert(index, arrays.box_array, "boxes", values[0], "xyxy")
+        own = dict(zip(("score", "label", "track"), values[1:], strict=True))
+        return more | own | {"boxes": arrays.from_corners(corners, self.box_format)}
 
     def boxes(self, boxes: Any, index: int) -> Any:
         if boxes is None:
             self._refuse(index, "has no 'boxes'; give an empty array for a frame without any")
-        stated = getattr(getattr(boxes, "format", None), "name", self.box_format).lower()
-        if stated != self.box_format:  # torchvision's BoundingBoxes know their own layout.
-            self._refuse(index, f"its boxes say they are {stated}; set box_format to that")
-        return self._convert(index, arrays.box_array, "boxes", boxes)
+        return self._convert(index, arrays.box_array, "boxes", boxes, self.box_format)
 
     def column(self, name: str, values: Any, rows: int, index: int) -> tuple[Array, bool]:
         """Also returns whether the numbers are codes for strings."""
@@ -122,8 +151,8 @@ class FrameColumns:
     def frame_id(self, name: str, value: Any, index: int) -> Any:
         return self._convert(index, id_column, name, arrays.to_numpy(name, value).ravel(), 1).at(0)
 
-    def refuse_boxes(self, boxes: Array, index: int) -> None:
-        self._convert(index, arrays.check_boxes, "boxes", boxes, self.box_format)
+    def check_boxes(self, boxes: Array, index: int) -> None:
+        self._convert(index, unfit_rows, boxes, self.box_format, None, self.drop_invalid)
 
     def refuse_type(self, name: str, index: int, is_text: bool) -> NoReturn:
         got, before = ("strings", "integers") if is_text else ("integers", "strings")
@@ -165,8 +194,18 @@ def first_entries(ids: EntryIds) -> Integers | None:
     return None if len(first) == len(keys) else first[codes]
 
 
-def from_frames(entries: Any, box_format: BoxFormat, side: str = "frames") -> Boxes:
-    columns = FrameColumns(side, box_format)
+def says_more(entries: Any) -> bool:
+    """Whether the entries have something that only `from_frames` reads: paths or unknown keys."""
+    if type(entries) not in (list, tuple) or not entries:
+        return False
+    if type(first := entries[0]) is not dict:
+        return hasattr(first, "path") or isinstance(first, Mapping)
+    has_paths = not _PATH_KEYS.isdisjoint(first) and _FRAME_KEYS.isdisjoint(first)
+    return has_paths or (_LABEL_KEYS.isdisjoint(first) and not first.keys() <= _KEYS.keys())
+
+
+def from_frames(entries: Any, options: ListOptions, side: str = "frames") -> Boxes:
+    columns = FrameColumns(side, options)
     entries = list(entries) if isinstance(entries, Iterator) else entries
     frames, sequences, *_ = columns.append(entries)
     ids = entry_ids(frames, sequences)
@@ -174,4 +213,41 @@ def from_frames(entries: Any, box_format: BoxFormat, side: str = "frames") -> Bo
         again = int((first != np.arange(len(first))).argmax())
         problem = f"has image_id {frames[again]!r}, as {side}[{first[again]}] has"
         raise InputError(f"{side}[{again}]: {problem}")
-    return columns.to_boxes(ids)[0]
+    entries = list(entries)
+    boxes = columns.to_boxes(ids, **dict(_unread(entries)))[0]
+    if not (details := _images(entries)) or ids[1] is not None:
+        return boxes
+    listing = boxes._columns["frame"]
+    order = np.argsort(ids[0].listing_index()).tolist() if ids[0] else range(len(entries))
+    details = {name: [values[k] for k in order] for name, values in details.items()}
+    sizes = np.array(details.pop("sizes"), np.float64) if "sizes" in details else None
+    return boxes._with(frame=listing.with_details(sizes=sizes, **details))
+
+
+def _images(entries: list[Any]) -> dict[str, list[Any]]:
+    """The entries' image files as "names" and their "sizes", if all have them."""
+    first, details = entries[0] if entries else None, {}
+    if isinstance(first, Mapping):
+        key = next((key for key in _PATH_KEYS if key in first), None)
+        paths = [entry.get(key) for entry in entries if key and isinstance(entry, Mapping)]
+    else:
+        paths = [entry.path for entry in entries if hasattr(entry, "path")]
+        shapes = [entry.orig_shape[1::-1] for entry in entries if hasattr(entry, "orig_shape")]
+        details["sizes"] = shapes
+    # The frames of a video all have its path.
+    names = (as_text(os.fspath(path)) for path in paths if isinstance(path, str | os.PathLike))
+    details["names"] = [name for name in dict.fromkeys(names) if not _MADE_UP_PATH.fullmatch(name)]
+    return {name: values for name, values in details.items() if 0 < len(values) == len(entries)}
+
+
+def _unread(entries: list[Any]) -> Iterator[tuple[str, Ids]]:
+    """In dicts without labels, the other keys that hold an id for each box."""
+    if not (entries and all(isinstance(entry, Mapping) for entry in entries)):
+        return
+    for key in entries[0] if _LABEL_KEYS.isdisjoint(entries[0]) else ():
+        if key in _KEYS or NEVER_KEYS.fullmatch(re.sub(r"[\W_]", "", str(key).casefold())):
+            continue
+        with suppress(InputError, LookupError, TypeError):
+            filled = [(entry, rows) for entry in entries if (rows := len(entry["boxes"]))]
+            parts = [id_column(key, entry[key], rows) for entry, rows in filled]
+            yield f"{UNREAD}{key}", concatenate_ids(key, parts)

@@ -44,6 +44,10 @@ class Ids:
         codes: dict[Any, int] = {}
         return cls(_core.factorize(objects, codes), list(codes))
 
+    @classmethod
+    def absent(cls, rows: int) -> Ids:
+        return cls(np.zeros(rows, np.int64), ABSENT)
+
     @property
     def is_text(self) -> bool:
         return self.categories is not None
@@ -124,6 +128,13 @@ class Ids:
         listed = self.unique() if self.listed is None else self.listed
         return replace(self, listed=listed, details=merged)
 
+    def listing_only(self, codes: Integers) -> Ids:
+        """The same rows, listing only those of its listed ids that are among these codes."""
+        assert self.listed is not None
+        index = np.flatnonzero(_core.positions(self.listed, codes, 0) >= 0).astype(np.int32)
+        details = {name: _take(values, index) for name, values in self.details.items()}
+        return replace(self, listed=self.listed[index], details=details)
+
     def trimmed(self) -> Ids:
         """Without the categories and listed ids that no row uses."""
         if self.categories is None and self.listed is None:
@@ -173,7 +184,9 @@ class Vocabulary(dict[Any, int]):
         return table.take(rows)
 
 
-def merge_categories(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Integers]]:
+def merge_categories(
+    column: str, lists: Sequence[Sequence[str]]
+) -> tuple[list[str], list[Integers]]:
     """Returns all the strings in sorted order, and for each list its strings' indices there."""
     lists = [each if type(each) is list else list(each) for each in lists]
     vocabulary = Vocabulary()
@@ -182,7 +195,9 @@ def merge_categories(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[In
     else:
         tables = [vocabulary.add(each) for each in lists]
         merged = list(vocabulary)
-    order = sorted(range(len(merged)), key=merged.__getitem__)
+    # Sequences sort as their images' names "sequence/frame" do, so saving keeps the order of ties.
+    keys = [f"{name}/" for name in merged] if column == "sequence" else merged
+    order = sorted(range(len(merged)), key=keys.__getitem__)
     rank = np.empty(len(merged), np.int64)
     rank[to_numpy("order", order) if order else []] = np.arange(len(merged))
     return list(map(merged.__getitem__, order)), [rank[table] for table in tables]
@@ -213,7 +228,7 @@ def concatenate_ids(column: str, parts: Sequence[Ids]) -> Ids:
     if len({part.is_text for part in parts}) > 1:
         raise IdTypeError(column, f"has both strings and integers as {column}")
     if any(part.categories != parts[0].categories for part in parts):
-        merged, tables = merge_categories([part.categories or () for part in parts])
+        merged, tables = merge_categories(column, [part.categories or () for part in parts])
         parts = [part.recoded(table, merged) for part, table in zip(parts, tables, strict=True)]
     codes = np.concatenate([part.codes for part in parts], dtype=np.int64, casting="unsafe")
     lists = [(part.listed, part) for part in parts if part.listed is not None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from boxeval import _core
@@ -32,8 +33,10 @@ class Column(NamedTuple):
 
 
 FRAME_NUMBERS = "frame_id frame_idx frame_index frame_number frame_num frame_no frame_nr"
+CLASS_NAMES = "class_name category_name label_name name"
 FILE_NAMES = (
-    "image_name image_path image_file image_file_name img_name img_path file file_name file_path"
+    "image_name image_path image_file image_file_name img_name img_path im_file file file_name "
+    "file_path path"
 )
 
 COLUMNS = {
@@ -65,3 +68,13 @@ COLUMNS = {
 
 # Boxes match only if they agree in these.
 KEY_COLUMNS = ("sequence", "frame", "label")
+
+# A source's other columns are kept under this prefix if they could tell classes or videos apart.
+UNREAD = "unread:"
+# These are known not to. They are in lower case, without separators.
+NEVER_KEYS = re.compile(
+    r"(unnamed|indexlevel|level)?\d*|index|row|(ann|annotation|box|bbox|det|detection|object|obj"
+    r"|instance|u|uu)?ids?|[xyz]|(orig|image|img)?(width|height|depth|size|shape|[wh])|pose|notes?"
+    r"|comments?|(is)?(occluded|occlusion|truncated|truncation|visible|visibility|depiction|inside"
+    r"|keyframe|outside|segmented)|source"
+)

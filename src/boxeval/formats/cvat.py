@@ -14,13 +14,13 @@ from lxml import etree
 from boxeval.data.arrays import group_of
 from boxeval.data.arrow import view
 from boxeval.data.boxes import Boxes
+from boxeval.data.file_ids import image_ids
 from boxeval.data.id_columns import from_arrow
 from boxeval.data.ids import Ids
-from boxeval.data.metadata import Metadata
+from boxeval.data.metadata import Metadata, Video
 from boxeval.data.tables import parsing
 from boxeval.errors import InputError, RowError, locating
 from boxeval.formats._io import xml
-from boxeval.formats._io.file_ids import image_ids, named_ids
 from boxeval.formats._io.source import CERTAIN, NO, Format, Source
 
 LARGEST_FILE = 1 << 31
@@ -45,6 +45,7 @@ class _Export:
         self.counts: list[int] = []
         self.files: list[int] = []
         self.labels: list[str] = []
+        self.ranges: dict[int, tuple[int, int, int]] = {}
         self.is_video = False
         for number, file in enumerate(source.paths()):
             with xml.opened(file, LARGEST_FILE) as stream:
@@ -52,14 +53,29 @@ class _Export:
                 for _, element in elements:
                     xml.require_root(file, element, "annotations")
                     if element.tag == "meta":
-                        self._add_meta(element)
+                        self._add_meta(element, number)
                     else:
                         self._add_parent(file, element, source.options.drop_invalid)
                         self.files.append(number)
                     element.clear()  # One file can be far larger than its boxes.
                 xml.require_root(file, elements.root, "annotations")
 
-    def _add_meta(self, meta: Any) -> None:
+    def _add_meta(self, meta: Any, file: int) -> None:
+        first, last, size, step = (
+            int(found[0])
+            if (found := re.findall(r"\d{1,15}", meta.xpath(f"string(*/{tag})")))
+            else None
+            for tag in ("start_frame", "stop_frame", "size", "frame_filter")
+        )
+        first, step = first or 0, step or 1
+        if last is not None or size:
+            self.ranges[file] = (
+                first,
+                first + ((size or 1) - 1) * step if last is None else last,
+                step,
+            )
+        elif step > 1:
+            self.ranges[file] = first, first - 1, step
         self.labels += [name.strip() for name in meta.xpath("*/labels/label/name/text()")]
         self.is_video |= "interpolation" in meta.xpath("task/mode/text() | job/mode/text()")
         self.videos.add(
@@ -69,7 +85,9 @@ class _Export:
     def _add_parent(self, file: Path, parent: Any, drop_invalid: bool) -> None:
         location = f"{file}, {parent.tag} {parent.get('name', parent.get('id'))!r}"
         for shape in () if drop_invalid else parent.iterchildren(*_OTHER_SHAPES):
-            problem = f"got a <{shape.tag}>, expected boxes; drop_invalid leaves other shapes out"
+            problem = (
+                f"got a <{shape.tag}>, expected boxes; drop_invalid=True leaves other shapes out"
+            )
             raise InputError(f"{location}: {problem}")
         before = self.boxes.count
         for box in parent.iterchildren("box"):
@@ -121,14 +139,12 @@ def read(source: Source) -> Iterator[Boxes]:
             )
     is_video = has_tracks or export.is_video
     if is_video and source.is_folder:
-        columns["sequence"] = named_ids(
-            source.folder, np.array(export.files, int)[parent_of], source.stems()
-        )
+        columns["sequence"] = source.sequences(np.array(export.files, int)[parent_of])
 
     with locating(locate):
         rotated = boxes.numbers(["rotation"], required=False)[:, 0] % 180 > 0
         if rotated.any() and not source.options.drop_invalid:
-            problem = "is rotated, expected an upright box; drop_invalid leaves such boxes out"
+            problem = "is rotated, expected an upright box; drop_invalid=True leaves such boxes out"
             raise RowError("rotation", int(rotated.argmax()), problem)
         kept = np.flatnonzero(~(rotated | view(parsing.to_flags("outside", boxes.text("outside")))))
         if has_tracks:
@@ -147,7 +163,20 @@ def read(source: Source) -> Iterator[Boxes]:
         found = source.boxes(
             corners[kept], **{name: each.take(kept) for name, each in columns.items()}
         )
-    yield found._with_facts(base_is_open=is_video)
+    videos = dict(_videos(export, source, found)) if is_video else {}
+    yield found._with_facts(base_is_open=is_video, frames_count_from_zero=is_video, videos=videos)
+
+
+def _videos(export: _Export, source: Source, boxes: Boxes) -> Iterator[tuple[str | None, Video]]:
+    """The frames that each file says it covers, unless its boxes are numbered in another way."""
+    sizes, stems = export.videos.sizes().tolist(), source.stems()
+    frames, sequences = boxes._columns["frame"].codes, boxes._ids("sequence")
+    for file, (first, last, step) in export.ranges.items():
+        own = frames[sequences.codes == file] if sequences else frames
+        last = max(last, int(own.max(initial=first))) if last < first else last
+        if ((own >= first) & (own <= last) & ((own - first) % step == 0)).all():
+            size = sizes[file] if len(sizes) == len(stems) and sizes[file][0] > 0 else ()
+            yield stems[file] if sequences else None, Video(first, last, step, None, *size)
 
 
 def _integers(records: xml.Records, field: str) -> Any:

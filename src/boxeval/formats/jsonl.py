@@ -6,6 +6,7 @@ import codecs
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from boxeval.data.boxes import Boxes
 from boxeval.data.tables.convert import Chunk, flattened
 from boxeval.errors import RowError, locating
 from boxeval.formats._io.lines import Lines, parse_files, require_utf8, row_at
+from boxeval.formats._io.opening import opened
 from boxeval.formats._io.source import Format, Source
 from boxeval.formats._io.table_files import TABLE_OPTIONS, are_parts, read_tables
 
@@ -26,11 +28,13 @@ _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?')
 
 
 def read(source: Source) -> Iterator[Boxes]:
-    return read_tables(source, parse_files(source, _start, _chunk, by_file=not are_parts(source)))
+    return read_tables(
+        source, parse_files(source, partial(_start, source), _chunk, by_file=not are_parts(source))
+    )
 
 
-def _start(file: Path) -> tuple[int, None]:
-    with file.open("rb") as stream:
+def _start(source: Source, file: Path) -> tuple[int, None]:
+    with opened(file, source.options.encoding) as stream:
         return 3 if stream.read(3) == codecs.BOM_UTF8 else 0, None
 
 
@@ -91,4 +95,4 @@ def _require_shallow(data: bytes) -> None:
         raise RowError("", row, f"is nested deeper than the limit of {DEEPEST}")
 
 
-FORMAT = Format(read, streams=True, options=TABLE_OPTIONS, also_saved_as=(".json",))
+FORMAT = Format(read, streams=True, options=(*TABLE_OPTIONS, "encoding"), also_saved_as=(".json",))

@@ -8,9 +8,10 @@ import numpy as np
 
 from boxeval.data.arrays import BOX_FORMAT_REMEDY
 from boxeval.data.boxes import Boxes
+from boxeval.data.metadata import Metadata
 from boxeval.data.tables import parsing
 from boxeval.errors import locating
-from boxeval.formats._io.label_files import LABEL_OPTIONS, Rows, names_file, read_rows
+from boxeval.formats._io.label_files import LABEL_OPTIONS, Rows, names_file, read_lines
 from boxeval.formats._io.sample import is_number
 from boxeval.formats._io.source import POSSIBLE, Format, Source
 
@@ -19,7 +20,7 @@ _EXPECTED = "a class, perhaps a score, four numbers, and perhaps 'difficult'"
 
 def read(source: Source) -> Iterator[Boxes]:
     options = source.options
-    rows = read_rows(source, range(4, 7), _EXPECTED, named=True)
+    rows = read_lines(source, named=True).as_table(range(4, 7), _EXPECTED)
     numbers = rows.numbers
     if not len(numbers):
         yield source.boxes([], frame=rows.frames())
@@ -50,9 +51,9 @@ def _score_position(rows: Rows) -> str:
     if (wrong := (first < 0) | (first > 1)).any():
         raise rows.refusal(
             wrong,
-            "expected a score from 0 to 1 before the box; set score_column to 'last' if it comes "
-            "after, 'second' if that is one all the same, or 'none' if the last number says "
-            "difficult",
+            "expected a score from 0 to 1 before the box; set score_column='last' if it comes "
+            "after, score_column='second' if that is one all the same, or score_column='none' if "
+            "the last number says difficult",
         )
     return "second"
 
@@ -62,4 +63,11 @@ def detect(_source: Source) -> int:
     return POSSIBLE
 
 
-FORMAT = Format(read, detect, options=LABEL_OPTIONS, names_file=names_file)
+FORMAT = Format(
+    read,
+    detect,
+    options=LABEL_OPTIONS,
+    facts=Metadata(ids_from_text=True),
+    nests=True,
+    names_file=names_file,
+)

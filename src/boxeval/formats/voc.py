@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -11,11 +12,11 @@ from lxml import etree
 from boxeval.data.arrays import group_of
 from boxeval.data.arrow import view
 from boxeval.data.boxes import Boxes
+from boxeval.data.file_ids import image_ids
 from boxeval.data.metadata import Metadata
 from boxeval.data.tables import parsing
 from boxeval.errors import InputError, locating
 from boxeval.formats._io import xml
-from boxeval.formats._io.file_ids import image_ids
 from boxeval.formats._io.small_files import LARGEST_LABEL_FILE
 from boxeval.formats._io.source import CERTAIN, POSSIBLE, Format, Source
 
@@ -53,6 +54,8 @@ def read(source: Source) -> Iterator[Boxes]:
     # The file's own name identifies the image, as in the devkit: <filename> is often out of date.
     with locating(lambda row: str(source.file(row))):
         frames = image_ids(source.folder, file_of, stems, stems, images.sizes())
+    is_complete = source.is_folder and source.options.role != "predictions"
+    frames = replace(frames.with_details(splits=source.splits), complete=is_complete)
     with locating(locate):
         scores = [
             f for f in ("<score>", "<confidence>") if objects.text(f).null_count < objects.count
@@ -70,4 +73,4 @@ def detect(source: Source) -> int:
     return CERTAIN if xml.root_tag(source.file(0)) == "annotation" else POSSIBLE
 
 
-FORMAT = Format(read, detect, facts=Metadata(normalized=False))
+FORMAT = Format(read, detect, facts=Metadata(normalized=False, ids_from_text=True), nests=True)

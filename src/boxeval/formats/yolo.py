@@ -12,13 +12,14 @@ from boxeval.data.boxes import Boxes
 from boxeval.data.metadata import Metadata
 from boxeval.data.units import LARGEST_NORMALIZED
 from boxeval.errors import locating
-from boxeval.formats._io.label_files import LABEL_OPTIONS, Rows, names_file, read_rows
+from boxeval.formats._io.label_files import LABEL_OPTIONS, Rows, names_file, read_lines
+from boxeval.formats._io.outlines import as_boxes
 from boxeval.formats._io.sample import sample_of
 from boxeval.formats._io.source import CERTAIN, LIKELY, NO, Format, Source
 
 _EXPECTED = (
     "5, or 6 with a score, or 7 with a score and a track: class, x and y of the centre, width, "
-    "height. Outlines, keypoints and rotated boxes are not read"
+    "height; or a class and the points of an outline"
 )
 # Rounding and unclipped predictions reach a little over the edge.
 _OVERHANG = 0.02
@@ -34,7 +35,7 @@ def detect(source: Source) -> int:
 def images(source: Source) -> Path | None:
     """They are in `images` in place of `labels`, or else beside the labels."""
     folder = source.folder.absolute()
-    for labels in (folder, folder.parent) if source.is_folder else ():
+    for labels in [folder, *folder.parents][:3] if source.is_folder else ():
         if (
             labels.name == "labels"
             and (twin := labels.with_name("images") / folder.relative_to(labels)).is_dir()
@@ -45,7 +46,8 @@ def images(source: Source) -> Path | None:
 
 def read(source: Source) -> Iterator[Boxes]:
     options = source.options
-    rows = read_rows(source, range(5, 8), _EXPECTED, named=False)
+    rows, track = as_boxes(read_lines(source, named=False))
+    rows = rows.as_table(range(5, 8), _EXPECTED) if rows.numbers.ndim == 1 else rows
     numbers = rows.numbers
     has_score = numbers.shape[1] > 5 and options.score_column != "none"
     second = has_score and options.score_column == "second"
@@ -66,8 +68,8 @@ def read(source: Source) -> Iterator[Boxes]:
     if score is not None and options.score_column is None:
         _require_score_last(rows, score)
     # Without a score, Ultralytics' tracker writes the track as the sixth number.
-    has_track = numbers.shape[1] == 7 or (numbers.shape[1] == 6 and not has_score)
-    track = numbers[:, -1] if has_track else None
+    if track is None and (numbers.shape[1] == 7 or (numbers.shape[1] == 6 and not has_score)):
+        track = numbers[:, -1]
     with locating(rows.locate):
         yield source.boxes(boxes, frame=rows.frames(), label=label, score=score, track=track)
 
@@ -76,15 +78,16 @@ def _require_score_last(rows: Rows, score: Floats) -> None:
     if (wrong := (score < 0) | (score > 1)).any():
         raise rows.refusal(
             wrong,
-            "expected a score from 0 to 1 after the box; set score_column to 'last' if it is one "
-            "all the same, or to 'none' if it is a track",
+            "expected a score from 0 to 1 after the box; set score_column='second' if it comes "
+            "before, score_column='last' if it is one all the same, or score_column='none' if it "
+            "is a track",
         )
     as_read, shifted = _overhanging(rows.numbers[:, 1:5]), _overhanging(rows.numbers[:, 2:6])
     if as_read.sum() > max(4 * shifted.sum(), len(score) / 10):
         raise rows.refusal(
             as_read,
             "a box that leaves the image unless the score comes before it. YOLO has the score "
-            "last; set score_column to 'second' or 'last'",
+            "last; set score_column='second' or score_column='last'",
         )
 
 
@@ -98,7 +101,8 @@ FORMAT = Format(
     detect,
     options=LABEL_OPTIONS,
     box_format="cxcywh",
-    facts=Metadata(normalized=True, classes_count_from_zero=True),
+    facts=Metadata(normalized=True, classes_count_from_zero=True, ids_from_text=True),
+    nests=True,
     names_file=names_file,
     images=images,
 )

@@ -18,6 +18,10 @@ from boxeval.metrics.curves import Curve, ExactCurves
 from boxeval.metrics.settings import Settings
 from boxeval.support.caching import Immutable
 
+# Each class's samples take 32 kB. Up to this many are all kept and summed in pycocotools' order,
+# which decides the last bit.
+_MOST_SAMPLED_CLASSES = 2048
+
 
 @dataclass(frozen=True, eq=False)
 class MatchFlags(Immutable):
@@ -83,12 +87,33 @@ def sample_precision(
     recalls: Floats,
     *,
     with_scores: bool = False,
+    for_summary: bool = False,
 ) -> list[Any]:
     """Returns recall under `caps`, then precision and scores at `recalls` under the `sampled` caps.
 
     The axes are annotated class, setting, cap and recall. Where no annotation counts there is -1.
+    `for_summary` lets precision be averaged over the recalls if there are very many classes.
     """
-    classes, parts = annotated_classes(found), []
+    classes = annotated_classes(found)
+    if not for_summary or len(classes) <= _MOST_SAMPLED_CLASSES:
+        return _sample(found, classes, caps, sampled, recalls, with_scores)
+    parts = []
+    for first in range(0, len(classes), _MOST_SAMPLED_CLASSES):
+        some = classes[first : first + _MOST_SAMPLED_CLASSES]
+        recall, precision, _ = _sample(found, some, caps, sampled, recalls, False)
+        parts.append([recall, precision.mean(axis=-1, keepdims=True)])
+    return [np.concatenate(table) for table in zip(*parts, strict=True)]
+
+
+def _sample(
+    found: Sequence[MatchFlags],
+    classes: Integers,
+    caps: Sequence[int],
+    sampled: Sequence[int],
+    recalls: Floats,
+    with_scores: bool,
+) -> list[Any]:
+    parts = []
     limits = np.array(caps, np.int64), np.array(sampled, np.int64)
     for each in found:
         for flags, totals in zip(each.flags, each.annotations, strict=True):

@@ -2,61 +2,115 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any, Generic, Self, TypeVar
 
+from boxeval.data.arrays import BoxFormat
+from boxeval.data.frames import ListOptions
+from boxeval.data.metadata import Metadata
+from boxeval.data.offsets import with_offsets
 from boxeval.data.units import LARGEST_NORMALIZED
-from boxeval.errors import require_known
+from boxeval.errors import InputError, require_known
 from boxeval.metrics.partial import Partial
 from boxeval.metrics.settings import Settings
-from boxeval.pairing.checks import PairStatistics, not_pixels, pair_statistics, validate
+from boxeval.pairing.benchmarks import BENCHMARKS, apply_marks
+from boxeval.pairing.checks import find_problems, not_pixels, settled_label_offset
+from boxeval.pairing.coverage import Coverage, frames_in_scope, mentioned_frames
 from boxeval.pairing.inputs import BoxesLike, as_boxes
-from boxeval.pairing.pairs import Pairing, Unit, pair
+from boxeval.pairing.pairs import Pairing, Unit, Units, as_annotations, pair
 from boxeval.pairing.preparation import filter_predictions
-from boxeval.support.threads import thread_count
+from boxeval.pairing.statistics import PairStatistics, whole_statistics
+from boxeval.support.threads import limited, thread_count
 
 R = TypeVar("R")
+# The keywords of every metric that are not among its `Settings`.
+OPTIONS = ("threads", "check", "box_format", "drop_invalid")
 
 
 class Metric(Generic[R]):
     """A way from a pairing to a result. A subclass defines `measure` and `finish`.
 
-    Every input goes the same way: `pair`, `validate`, `prepare`, `measure` and `finish`. A stream
-    measures each batch, joins the partial results, and then validates and finishes the whole.
+    Every input goes the same way: `pair`, `validate`, `select`, `prepare`, `measure` and `finish`.
+    A stream measures each batch, joins the partial results, and then validates and finishes the
+    whole.
     A metric can be pickled, and two are equal if they give the same results.
 
     Attributes:
         unit: The least footage that can be measured alone.
         additive: Frames may be measured a sequence at a time, and such results added up.
-        counts_pixels: Normalised boxes must be scaled first.
+        units: Whether normalised boxes must be scaled to pixels first.
         frames_by_name: Frames are ordered by their names, not by their ids.
     """
 
     unit: Unit = "frame"
     additive = False
-    counts_pixels = False
+    units: Units = "any"
     frames_by_name = False
 
-    def __init__(self, *, threads: int | None = None, check: bool = True, **settings: Any) -> None:
+    def __init__(
+        self,
+        *,
+        threads: int | None = None,
+        check: bool = True,
+        box_format: BoxFormat = "xyxy",
+        drop_invalid: bool = False,
+        **settings: Any,
+    ) -> None:
         require_known(settings, Settings.__match_args__)
         self.settings = Settings(**settings)
         self.threads, self.check = thread_count(threads), bool(check)
+        self.lists = ListOptions(box_format, drop_invalid)
 
-    def pair(self, annotations: BoxesLike, predictions: BoxesLike) -> Pairing:
+    def pair(self, annotations: BoxesLike, predictions: BoxesLike, **applied: Any) -> Pairing:
+        """Joins the sides. `applied` are settings that earlier looks at the data have settled."""
+        given = self.settings
+        a, p = as_boxes(annotations, predictions, self.lists)
+        if "label_offset" in applied and p._metadata.label_offset is None:
+            # The user has not vouched for this offset, so the checks still apply.
+            p = with_offsets(p, None, applied["label_offset"])._with_facts(labels_are_settled=False)
+        if given.frame_offset is not None or given.label_offset is not None:
+            p = with_offsets(p, given.frame_offset, given.label_offset)
+        if a._metadata.path or p._metadata.path:
+            applied = _stated_by_files(a._metadata, p._metadata, given) | applied
+        if benchmark := given.benchmark or applied.get("benchmark"):
+            a, p = BENCHMARKS[benchmark](as_annotations(a), p)
         return pair(
-            *as_boxes(annotations, predictions),
-            class_agnostic=self.settings.class_agnostic,
+            a,
+            p,
+            class_agnostic=given.class_agnostic,
             threads=self.threads,
-            pixels_needed=self.counts_pixels or self.settings.region is not None,
+            units=self.units if given.region is None else "pixels",
             frames_by_name=self.frames_by_name,
+            applied=applied,
         )
 
-    def validate(self, statistics: PairStatistics) -> None:
-        validate(statistics)
+    def settle(self, statistics: PairStatistics) -> dict[str, Any]:
+        """The settings that were not given and that follow from the data as a whole."""
+        return settled_label_offset(statistics, may_ask=self.check)
+
+    def applying(self, applied: Mapping[str, Any]) -> Self:
+        """The same metric, recording in its results what followed from the data."""
+        if not applied:
+            return self
+        twin = copy(self)
+        own = {name: value for name, value in applied.items() if name in vars(self.settings)}
+        twin.settings = replace(self.settings, **own)
+        return twin
+
+    def find_problems(self, statistics: PairStatistics) -> Iterator[InputError]:
+        """Every reason to refuse the data, the likeliest cause first."""
+        yield from find_problems(statistics, self.settings.scope, self.settings.benchmark)
         region = self.settings.region
         if region is None or not statistics.look_normalized:
             return
         if region.homography is not None or region.polygon.max() > LARGEST_NORMALIZED:
-            raise not_pixels("the region is in pixels")
+            yield not_pixels("the region is in pixels")
+
+    def validate(self, statistics: PairStatistics) -> None:
+        for problem in self.find_problems(statistics):
+            raise problem
 
     def prepare(self, pairing: Pairing) -> Pairing:
         return filter_predictions(pairing, self.settings.min_score, self.settings.region)
@@ -72,21 +126,53 @@ class Metric(Generic[R]):
     def finish(self, partial: Partial) -> R:
         raise NotImplementedError
 
-    def checked_pairing(self, annotations: BoxesLike, predictions: BoxesLike) -> Pairing:
+    def examine(
+        self, annotations: BoxesLike, predictions: BoxesLike
+    ) -> tuple[Pairing, PairStatistics]:
+        """Pairs a whole data set under the settings that follow from it, and sums it up."""
         pairing = self.pair(annotations, predictions)
-        self.validate(pair_statistics(pairing, check=self.check))
-        return pairing
+        statistics = whole_statistics(pairing)
+        if settled := self.settle(statistics):
+            pairing = self.pair(annotations, predictions, **settled)
+            statistics = whole_statistics(pairing)
+        return pairing, statistics
+
+    def select(self, pairing: Pairing, statistics: PairStatistics) -> Pairing:
+        """Takes out what the scope and the benchmark leave out. The pairing has whole sequences."""
+        scope = self.settings.scope or pairing.applied.get("scope")
+        if scope in ("annotated", "shared"):
+            coverage, mentioned = Coverage.of(pairing), mentioned_frames(pairing)
+            pairing = pairing.within(
+                frames_in_scope(scope, coverage, pairing.frame_keys, mentioned, statistics.facts)
+            )
+        return apply_marks(pairing)
+
+    def checked_pairing(self, annotations: BoxesLike, predictions: BoxesLike) -> Pairing:
+        pairing, statistics = self.examine(annotations, predictions)
+        self.validate(statistics if self.check else statistics.unchecked())
+        return self.select(pairing, statistics)
 
     def score(self, pairing: Pairing) -> R:
         """The result for a whole data set that has been checked."""
-        return self.finish(self.measure(self.prepare(pairing), self.unit))
+        metric = self.applying(pairing.applied)
+        return metric.finish(metric.measure(metric.prepare(pairing), self.unit))
 
     def __call__(self, annotations: BoxesLike, predictions: BoxesLike) -> R:
-        return self.score(self.checked_pairing(annotations, predictions))
+        with limited(self.threads):
+            return self.score(self.checked_pairing(annotations, predictions))
 
     def __eq__(self, other: object) -> bool:
-        same = {"threads": 0, "check": True}
+        same = {"threads": 0, "check": True, "lists": None}
         return type(other) is type(self) and vars(self) | same == vars(other) | same
 
     def __str__(self) -> str:
         return str(self.settings)
+
+
+def _stated_by_files(a: Metadata, p: Metadata, given: Settings) -> dict[str, Any]:
+    stated = {
+        "benchmark": a.benchmark,
+        "scope": "annotated" if any((video.step or 1) > 1 for video in a.videos.values()) else None,
+        "label_offset": p.label_offset,
+    }
+    return {name: value for name, value in stated.items() if value and getattr(given, name) is None}

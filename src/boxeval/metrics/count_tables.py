@@ -11,7 +11,7 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.data.arrays import MOST_ROWS, Array, Indices, Integers, sum_by
-from boxeval.data.ids import ABSENT, Ids
+from boxeval.data.ids import Ids
 from boxeval.data.schema import KEY_COLUMNS
 from boxeval.metrics.counts import CountColumns
 from boxeval.metrics.matches import Matches
@@ -91,9 +91,12 @@ def counts_by(partial: Partial, column: str) -> Columns:
     if column == "label":
         keys, group = {column: partial.classes}, rows.columns["class"]
     elif column == "frame":
-        keys, group = keys | {column: keys.get(column) or _absent(len(rows.sizes))}, rows.unit_of()
+        keys, group = (
+            keys | {column: keys.get(column) or Ids.absent(len(rows.sizes))},
+            rows.unit_of(),
+        )
     else:
-        sequence_of, sequences = keys.get(column, _absent(max(len(rows.sizes), 1))).factorize()
+        sequence_of, sequences = keys.get(column, Ids.absent(max(len(rows.sizes), 1))).factorize()
         keys, group = {column: sequences}, sequence_of[rows.unit_of()]
     counts = CountColumns(*(rows.columns[name] for name in CountColumns._fields))
     return key_columns(keys) | counts.summed(group, len(keys[column].codes)).figures()
@@ -101,8 +104,7 @@ def counts_by(partial: Partial, column: str) -> Columns:
 
 def matched_pairs(matches: Matches) -> Rows:
     """One row per true positive, for a stream to keep. Its units are frames."""
-    pairing, columns = matches.pairing, _pairs(matches)
-    rows = columns["annotation_row"]
+    pairing, (rows, columns) = matches.pairing, _pairs(matches)
     columns["class"] = pairing.class_of.annotations[rows]
     return Rows.of(columns, pairing.frame_of.annotations[rows], pairing.frame_count)
 
@@ -110,8 +112,7 @@ def matched_pairs(matches: Matches) -> Rows:
 def pair_columns(source: Matches | Partial) -> Columns:
     """The table of matches, by annotation row."""
     if isinstance(source, Matches):
-        columns, annotations = _pairs(source), source.pairing.annotations
-        rows = columns["annotation_row"]
+        (rows, columns), annotations = _pairs(source), source.pairing.annotations
         keys = {name: ids.take(rows) for name in KEY_COLUMNS if (ids := annotations._ids(name))}
     else:
         table = source.tables["matches"]
@@ -123,14 +124,15 @@ def pair_columns(source: Matches | Partial) -> Columns:
     return keys | columns
 
 
-def _pairs(matches: Matches) -> dict[str, Any]:
-    score = matches.pairing.predictions.score
+def _pairs(matches: Matches) -> tuple[Integers, dict[str, Any]]:
+    """Also returns the annotations' rows in the pairing."""
+    pairing, score = matches.pairing, matches.pairing.predictions.score
     a_rows = np.flatnonzero(matches.matched_prediction >= 0)
     p_rows = matches.matched_prediction[a_rows].astype(np.int64)
     scores = np.full(len(p_rows), np.nan) if score is None else score[p_rows]
-    columns = {"annotation_row": a_rows, "prediction_row": p_rows, "iou": matches.iou[p_rows]}
-    return columns | {"score": scores.astype(np.float64, copy=False)}
-
-
-def _absent(rows: int) -> Ids:
-    return Ids(np.zeros(rows, np.int64), ABSENT)
+    return a_rows, {
+        "annotation_row": pairing.input_rows(0, a_rows),
+        "prediction_row": pairing.input_rows(1, p_rows),
+        "iou": matches.iou[p_rows],
+        "score": scores.astype(np.float64, copy=False),
+    }

@@ -21,6 +21,7 @@ from boxeval.metrics.settings import Settings
 from boxeval.pairing.inputs import BoxesLike
 from boxeval.pairing.pairs import Pairing, flagged
 from boxeval.pairing.preparation import without_filtered
+from boxeval.support.threads import limited
 
 
 @dataclass(frozen=True, repr=False)
@@ -248,11 +249,12 @@ def pr_curve(
         0.9
     """
     metric: Metric[Curve] = Metric(**settings)
-    pairing = without_filtered(metric.prepare(metric.checked_pairing(annotations, predictions)))
-    if label is not None:
-        chosen = find_class(label, pairing.classes)
-        pairing = pairing.subset(*(class_of == chosen for class_of in pairing.class_of))
-    steps = find_steps(pairing, metric.settings)
+    with limited(metric.threads):
+        pairing = without_filtered(metric.prepare(metric.checked_pairing(annotations, predictions)))
+        if label is not None:
+            chosen = find_class(label, pairing.classes)
+            pairing = pairing.subset(*(class_of == chosen for class_of in pairing.class_of))
+        steps = find_steps(pairing, metric.settings)
     points = _core.add_up_steps(pairing.scores("a curve"), steps, None, 1, pairing.threads)
     counted = len(pairing.annotations) - int(np.count_nonzero(flagged(pairing.annotations)))
-    return Curve(*points[:3], counted, metric.settings, label)
+    return Curve(*points[:3], counted, metric.applying(pairing.applied).settings, label)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from boxeval.data.arrays import BoxFormat
+from boxeval.data.borrowing import require_unchanged
+from boxeval.data.offsets import LabelOffset
 from boxeval.metrics import count_tables
 from boxeval.metrics.base import Metric
 from boxeval.metrics.counts import Counted
@@ -14,8 +18,11 @@ from boxeval.metrics.matches import IOU_UNIT, Matches, find_matches
 from boxeval.metrics.partial import Partial, Rows
 from boxeval.metrics.results import Columns, Table, key_columns, to_records, to_table
 from boxeval.metrics.settings import Backend, Rule, Settings
+from boxeval.pairing.benchmarks import Benchmark
+from boxeval.pairing.coverage import Scope
 from boxeval.pairing.inputs import BoxesLike
 from boxeval.pairing.pairs import Pairing, Unit
+from boxeval.support.threads import limited
 
 if TYPE_CHECKING:
     from boxeval.regions import Region
@@ -62,15 +69,17 @@ class Evaluation(Counted):
         """Whether this came from a stream. Then it has no boxes for the analyses to use."""
         return isinstance(self._source, Partial)
 
-    @property
+    @cached_property
     def ap(self) -> float | None:
         """The `map` of `protocol="plain"` under these settings, if `ap` was asked for."""
-        return None if self._curves is None else self._curves.mean_ap
+        with self._reading():
+            return None if self._curves is None else self._curves.mean_ap
 
-    @property
+    @cached_property
     def best_f1(self) -> OperatingPoint | None:
         """The score threshold with the highest F1 over all classes, if `ap` was asked for."""
-        return None if self._curves is None else self._curves.pooled.best_f1
+        with self._reading():
+            return None if self._curves is None else self._curves.pooled.best_f1
 
     @cached_property
     def per_class(self) -> Table:
@@ -92,7 +101,8 @@ class Evaluation(Counted):
     def matches(self) -> Table | None:
         """The accepted pairs, with their input rows and IoUs. None as for `per_frame`."""
         is_kept = not self.streamed or self._metric.keep_matches
-        return to_table(count_tables.pair_columns(self._source)) if is_kept else None
+        with self._reading():
+            return to_table(count_tables.pair_columns(self._source)) if is_kept else None
 
     @cached_property
     def _cells(self) -> Partial:
@@ -101,11 +111,18 @@ class Evaluation(Counted):
         return count_tables.count_cells(source, "sequence")
 
     def _counts_by(self, column: str) -> Columns:
-        if column == "frame" and isinstance(self._source, Matches):
-            frames = key_columns(self._source.pairing.frame_keys)
-            return frames | self._source.frame_counts.figures()
-        with_ap = {"ap": self._curves.ap} if column == "label" and self._curves else {}
-        return count_tables.counts_by(self._cells, column) | with_ap
+        with self._reading():
+            if column == "frame" and isinstance(self._source, Matches):
+                frames = key_columns(self._source.pairing.frame_keys)
+                return frames | self._source.frame_counts.figures()
+            with_ap = {"ap": self._curves.ap} if column == "label" and self._curves else {}
+            return count_tables.counts_by(self._cells, column) | with_ap
+
+    def _reading(self) -> AbstractContextManager[None]:
+        """For work that goes back to the boxes, which the caller may have changed since."""
+        if isinstance(self._source, Matches):
+            require_unchanged(self._source.pairing.loans)
+        return limited(self._metric.threads)
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
         tables = {"per_class": "label", "per_sequence": "sequence"}
@@ -134,11 +151,12 @@ class Counts(Metric[Evaluation]):
 
     def score(self, pairing: Pairing) -> Evaluation:
         """Keeps the matches, so that tables and analyses cost nothing until they are used."""
-        with_ap = pairing.predictions.score is not None if self.ap is None else self.ap
+        with_ap = pairing.has_scores if self.ap is None else self.ap
+        metric = self.applying(pairing.applied)
         found = find_matches(self.prepare(pairing), self.settings, with_steps=with_ap)
         steps = found.steps
-        curves = None if steps is None else ExactCurves.of(found.pairing, self.settings, steps)
-        return self._result((found.tp, found.fp, found.fn, found.iou_sum), found, curves)
+        curves = None if steps is None else ExactCurves.of(found.pairing, metric.settings, steps)
+        return metric._result((found.tp, found.fp, found.fn, found.iou_sum), found, curves)
 
     def measure(self, pairing: Pairing, unit: Unit) -> Partial:
         matches = find_matches(pairing, self.settings, with_steps=bool(self.ap))
@@ -187,6 +205,12 @@ def evaluate(
     threads: int | None = None,
     backend: Backend = "native",
     check: bool = True,
+    benchmark: Benchmark | None = None,
+    scope: Scope | None = None,
+    frame_offset: int | None = None,
+    label_offset: LabelOffset | None = None,
+    box_format: BoxFormat = "xyxy",
+    drop_invalid: bool = False,
 ) -> Evaluation:
     """Matches every frame, and counts true positives, false positives and misses.
 
@@ -200,7 +224,14 @@ def evaluate(
             predictions have scores and are in memory.
         threads: None uses every CPU that the process may run on.
         backend: "native" is the C++ core. "scipy" and "python" are the slow references.
-        check: Refuses sides that cannot be meant for each other.
+        check: Refuses sides that would give a wrong figure.
+        benchmark: Removes what "mot15", "mot17", "mot20" or "kitti" does not score. By default it
+            follows from the files where that is certain; "none" turns that off.
+        scope: What to score if the sides cover different footage: "all", only what is
+            "annotated", or only what is "shared". By default, a clear difference is an error.
+        frame_offset, label_offset: Added to the predictions' frame and class numbers. Any value,
+            0 too, says that they are then right.
+        box_format, drop_invalid: As for `Boxes`, for boxes that come in lists.
 
     Returns:
         The counts and ratios, with tables by class, sequence and frame.
@@ -221,4 +252,10 @@ def evaluate(
         threads=threads,
         backend=backend,
         check=check,
+        benchmark=benchmark,
+        scope=scope,
+        frame_offset=frame_offset,
+        label_offset=label_offset,
+        box_format=box_format,
+        drop_invalid=drop_invalid,
     )(annotations, predictions)

@@ -9,6 +9,7 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.data.arrays import Array, Flags, Floats, Indices
+from boxeval.data.borrowing import require_unchanged
 from boxeval.metrics.counts import CountColumns
 from boxeval.metrics.settings import Settings
 from boxeval.pairing.pairs import BySide, Pairing, flagged
@@ -58,6 +59,7 @@ class Matches:
     @cached_property
     def iou(self) -> Floats:
         """For each prediction, its IoU with its annotation, or 0."""
+        require_unchanged(self.pairing.loans, thoroughly=True)
         return _core.matched_ious(
             *self.pairing.sides(), self.matched_annotation, self.pairing.threads
         )

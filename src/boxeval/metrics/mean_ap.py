@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from boxeval import _core
 from boxeval.data.arrays import Floats, read_only
+from boxeval.data.borrowing import Loan, require_unchanged
 from boxeval.data.ids import Id, Ids
-from boxeval.errors import require, require_choice, require_known, warn
+from boxeval.errors import InputError, require, require_choice, require_known, warn
 from boxeval.metrics import ap
-from boxeval.metrics.base import Metric
+from boxeval.metrics.base import OPTIONS, Metric
 from boxeval.metrics.curves import Curve, find_class
 from boxeval.metrics.interpolation import COCO_RECALLS
 from boxeval.metrics.matchers import MATCHERS
@@ -25,10 +27,11 @@ from boxeval.metrics.protocols.coco import COCO, USUAL_CAP, cap_warning
 from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
 from boxeval.metrics.settings import Settings
 from boxeval.metrics.summary import PrecisionRecallTable, in_coco_order, indices_of
-from boxeval.pairing.checks import PairStatistics, not_pixels
+from boxeval.pairing.checks import not_pixels
 from boxeval.pairing.inputs import BoxesLike
 from boxeval.pairing.pairs import Pairing, Unit
 from boxeval.pairing.preparation import without_filtered
+from boxeval.pairing.statistics import PairStatistics
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,11 +65,17 @@ class MeanAveragePrecision(Result):
     _classes: Ids
     _flags: ap.MatchFlags
     _table: PrecisionRecallTable
+    _loans: Sequence[Loan] = ()
 
     @property
     def summary(self) -> dict[str, float]:
         """`stats` by name."""
         return dict(zip(self.stat_names, self.stats.tolist(), strict=True))
+
+    @property
+    def method(self) -> str:
+        """One line with the protocol and every setting that changed the figures."""
+        return ", ".join([str(self.protocol), *self.settings._changes()])
 
     @cached_property
     def per_class(self) -> Table:
@@ -93,6 +102,7 @@ class MeanAveragePrecision(Result):
             >>> result.curve(min_iou=0.75).score.tolist()
             [0.9]
         """
+        require_unchanged(self._loans)
         table, is_exact = self._table, MATCHERS[self.protocol.matcher].is_exact
         require_choice("area", area, table.areas)
         thresholds = [0] if min_iou is None else indices_of(min_iou, table.thresholds)
@@ -132,7 +142,8 @@ class MeanAveragePrecision(Result):
 
     def __repr__(self) -> str:
         stats = "".join(f", {name}={value:.4f}" for name, value in list(self.summary.items())[1:])
-        return f"MeanAveragePrecision(map={self.map:.4f}{stats}, protocol={self.protocol.name!r})"
+        used = ", ".join([f"protocol={self.protocol.name!r}", *self.settings._changes()])
+        return f"MeanAveragePrecision(map={self.map:.4f}{stats}, {used})"
 
 
 class MeanAp(Metric[MeanAveragePrecision]):
@@ -142,20 +153,39 @@ class MeanAp(Metric[MeanAveragePrecision]):
         if not isinstance(protocol, Protocol):
             require_choice("protocol", protocol, PROTOCOLS)
             protocol = PROTOCOLS[protocol]
-        require_known(settings, (*OVERRIDES, *Settings.__match_args__, "threads", "check"))
+        require_known(settings, (*OVERRIDES, *Settings.__match_args__, *OPTIONS))
         overrides = {name: settings.pop(name) for name in OVERRIDES if name in settings}
         self.protocol = protocol = with_overrides(protocol, overrides)
         super().__init__(rule=protocol.rule, min_iou=protocol.min_iou[0], **settings)
-        self.counts_pixels = bool(protocol.pixel_offset or protocol.area_ranges[1:])
+        if protocol.pixel_offset or protocol.area_ranges[1:]:
+            # AP itself does not depend on the unit, so COCO's figures by size can be left out.
+            is_optional = protocol.area_ranges == COCO.area_ranges and not protocol.pixel_offset
+            self.units = "pixels if known" if is_optional else "pixels"
+        self.has_sizes = True
         self.frames_by_name = protocol.ties == "frame_name"
 
-    def validate(self, statistics: PairStatistics) -> None:
-        super().validate(statistics)
+    def find_problems(self, statistics: PairStatistics) -> Iterator[InputError]:
+        yield from super().find_problems(statistics)
         if statistics.look_normalized and self.protocol.pixel_offset:
-            raise not_pixels(f"{self.protocol.name} adds a pixel to every width and height")
-        # AP itself does not depend on the unit, and pycocotools gives these same figures.
-        if statistics.look_normalized and self.protocol.area_ranges[1:2] == COCO.area_ranges[1:2]:
-            warn("the boxes look normalised, so all count as small; scale them or set area_ranges")
+            yield not_pixels(f"{self.protocol.name} adds a pixel to every width and height")
+
+    def settle(self, statistics: PairStatistics) -> dict[str, Any]:
+        is_stated = "normalized" in statistics.annotations.facts | statistics.predictions.facts
+        if self.units != "pixels if known" or not (is_stated or statistics.look_normalized):
+            return super().settle(statistics)
+        if not is_stated and self.check:
+            warn("the boxes look normalised, so there are no figures by size; scale them for those")
+        return super().settle(statistics) | {"has_sizes": False}
+
+    def applying(self, applied: Mapping[str, Any]) -> Self:
+        twin = super().applying(applied)
+        twin.has_sizes = applied.get("has_sizes", True)
+        return twin
+
+    def score(self, pairing: Pairing) -> MeanAveragePrecision:
+        result = super().score(pairing)
+        vars(result)["_loans"] = pairing.loans
+        return result
 
     def prepare(self, pairing: Pairing) -> Pairing:
         """The user's filters come before the caps. What a protocol filters still uses them up."""
@@ -209,6 +239,9 @@ class MeanAp(Metric[MeanAveragePrecision]):
         totals = (self._reference() or ap).count_annotations(
             counted, a["class"], len(classes.codes), protocol._passes
         )
+        if not self.has_sizes:  # Then no annotation counts in any range but "all".
+            for counts, chosen in zip(totals, protocol._passes, strict=True):
+                counts[:, np.any(protocol.area_ranges[0][1:] != chosen[1:].T, axis=1)] = 0
         bits = [p[f"flags {number}"] for number in passes]
         flags = ap.MatchFlags(
             p["score"], p["class"], p.get("rank"), bits, totals, tie_order, self.threads
@@ -241,7 +274,7 @@ class MeanAp(Metric[MeanAveragePrecision]):
         if reference := self._reference():
             found = reference.precision_and_recall(flags, caps, sampled, protocol.method, is_exact)
         elif protocol.method == "101_point" and not is_exact:
-            found = ap.sample_precision([flags], caps, sampled, COCO_RECALLS)
+            found = ap.sample_precision([flags], caps, sampled, COCO_RECALLS, for_summary=True)
         else:
             found = ap.integrate_curves(
                 flags, caps, sampled, protocol.method, is_exact, self.settings

@@ -62,7 +62,7 @@ class Partial(NamedTuple):
     def of(cls, pairing: Pairing, units: Keys, **tables: Rows) -> Partial:
         frames = None if pairing.has_frame_ids else units.get("frame")
         positions = 0 if frames is None else int(frames.unique().max(initial=-1)) + 1
-        return cls(pairing.classes, units, tables, pairing.each(len), positions)
+        return cls(pairing.classes, units, tables, pairing.given or pairing.each(len), positions)
 
     @property
     def unit_count(self) -> int:

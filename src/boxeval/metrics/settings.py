@@ -5,8 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from boxeval.data.offsets import LabelOffset, checked_offsets
 from boxeval.errors import require, require_choice, require_iou, require_number
 from boxeval.metrics.results import Result
+from boxeval.pairing.benchmarks import BENCHMARKS, Benchmark
+from boxeval.pairing.coverage import SCOPES, Scope
 
 if TYPE_CHECKING:
     from boxeval.regions import Region
@@ -24,6 +27,8 @@ class Settings(Result):
 
     Attributes:
         rule, min_iou, min_score, region, class_agnostic, backend: As for `evaluate`.
+        benchmark, scope, frame_offset, label_offset: Likewise. In a result, they also hold what
+            was not given but followed from the data.
 
     Example:
         >>> print(Settings(min_score=0.4))
@@ -36,10 +41,20 @@ class Settings(Result):
     region: Region | None = None
     class_agnostic: bool = False
     backend: Backend = "native"
+    benchmark: Benchmark | None = None
+    scope: Scope | None = None
+    frame_offset: int | None = None
+    label_offset: LabelOffset | None = None
 
     def __post_init__(self) -> None:
         require_choice("rule", self.rule, RULES)
         require_choice("backend", self.backend, BACKENDS)
+        if self.benchmark is not None:
+            require_choice("benchmark", self.benchmark, BENCHMARKS)
+        if self.scope is not None:
+            require_choice("scope", self.scope, SCOPES)
+        if self.frame_offset is not None or self.label_offset is not None:
+            vars(self).update(checked_offsets(self.frame_offset, self.label_offset))
         is_region = self.region is None or hasattr(self.region, "contains")
         require(is_region, "region", self.region, "a Region; see Region.load")
         if self.min_score is not None:
@@ -49,8 +64,11 @@ class Settings(Result):
 
     def __str__(self) -> str:
         """The rule and threshold, and whatever else is not at its default."""
-        return ", ".join(
+        return ", ".join([f"rule={self.rule!r}", f"min_iou={self.min_iou}", *self._changes()])
+
+    def _changes(self) -> list[str]:
+        return [
             f"{name}={value!r}"
             for name, value in vars(self).items()
-            if name in ("rule", "min_iou") or value != getattr(Settings, name)
-        )
+            if name not in ("rule", "min_iou") and value != getattr(Settings, name)
+        ]

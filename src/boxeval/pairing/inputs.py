@@ -6,15 +6,26 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from boxeval import _core
-from boxeval.data.arrays import Array, BoxFormat, Indices, group_of
+from boxeval.data.arrays import Array, Indices, group_of
 from boxeval.data.boxes import Boxes, Side
-from boxeval.data.frames import EntryIds, FrameColumns, entry_ids, first_entries, from_frames
+from boxeval.data.file_ids import image_ids, image_stem, loosely
+from boxeval.data.frames import (
+    EntryIds,
+    FrameColumns,
+    ListOptions,
+    entry_ids,
+    first_entries,
+    from_frames,
+    says_more,
+)
 from boxeval.data.ids import Id, Ids
 from boxeval.data.schema import ROLES
 from boxeval.errors import InputError
-from boxeval.pairing.checks import frames_by_position, unequal_lengths
 from boxeval.pairing.join import digests
+from boxeval.pairing.listings import frames_by_position, unequal_lengths
 
 # `Boxes`, or a list with one entry per frame, as `Boxes.from_frames` takes it.
 BoxesLike: TypeAlias = Boxes | Sequence[Any]
@@ -24,9 +35,7 @@ IdLists: TypeAlias = tuple[list[Id] | None, list[Id] | None]
 T = TypeVar("T", IdLists, EntryIds)
 
 
-def as_boxes(
-    annotations: BoxesLike, predictions: BoxesLike, box_format: BoxFormat = "xyxy"
-) -> list[Boxes]:
+def as_boxes(annotations: BoxesLike, predictions: BoxesLike, options: ListOptions) -> list[Boxes]:
     if isinstance(annotations, Boxes) and isinstance(predictions, Boxes):
         return _with_lent_ids([annotations, predictions])
     given = dict(zip(ROLES, (annotations, predictions), strict=True))
@@ -36,15 +45,46 @@ def as_boxes(
                 f"{name}: got {type(side).__name__}, expected Boxes or a list with one entry per "
                 "frame; see Boxes, Boxes.from_table and read"
             )
-    if not (isinstance(annotations, Boxes) or isinstance(predictions, Boxes)):
-        batch = Batch(box_format)
+    if fit_a_batch(annotations, predictions):
+        batch = Batch(options)
         batch.add(annotations, predictions)
         return batch.to_boxes()
-    sides = [s if isinstance(s, Boxes) else from_frames(s, box_format, n) for n, s in given.items()]
+    sides = [s if isinstance(s, Boxes) else from_frames(s, options, n) for n, s in given.items()]
     return _with_lent_ids(sides)
 
 
+def fit_a_batch(annotations: BoxesLike, predictions: BoxesLike) -> bool:
+    is_built = isinstance(annotations, Boxes) or isinstance(predictions, Boxes)
+    return not (is_built or says_more(annotations) or says_more(predictions))
+
+
+def _known_by_paths(boxes: Boxes, other: Boxes) -> Boxes:
+    """A list without ids takes its entries' paths for them, if the other side knows those."""
+    frames, theirs = boxes._ids("frame"), other._ids("frame")
+    if not boxes._metadata.frames_are_positions or frames is None or frames.names is None:
+        return boxes
+    paths = list(frames.names)
+    stems, sizes = list(map(image_stem, paths)), frames.details.get("sizes")
+    ids = image_ids("the list", np.arange(len(paths)), paths, stems, sizes)
+    if theirs is None:
+        is_known = False
+    elif (names := theirs.names or theirs.categories) is not None:
+        is_list = other._metadata.frames_are_entries
+        is_known = not (is_list and set(map(loosely, paths)).isdisjoint(map(loosely, names)))
+    else:
+        ours, used = set(ids.tolist()), set(theirs.unique().tolist())
+        is_known = not other._metadata.frames_are_positions and (ours <= used or used <= ours)
+    if not is_known:
+        return boxes._with(frame=frames.with_details(names=None))
+    return boxes._with(frame=ids.take(frames.codes))._with_facts(
+        frames_are_positions=False, entry_ids=(ids, None)
+    )
+
+
 def _with_lent_ids(sides: list[Boxes]) -> list[Boxes]:
+    if not (sides[0]._metadata.frames_are_entries or sides[1]._metadata.frames_are_entries):
+        return sides
+    sides = [_known_by_paths(*sides), _known_by_paths(*sides[::-1])]
     a, p = sides[0]._metadata.entry_ids, sides[1]._metadata.entry_ids
     if (a[0] is None) == (p[0] is None):
         return sides
@@ -56,9 +96,17 @@ def _with_lent_ids(sides: list[Boxes]) -> list[Boxes]:
         return sides
     borrower = 0 if a[0] is None else 1
     frames, sequences = lend_ids(a, p, *counts)[borrower]
-    entry = sides[borrower]._columns["frame"].codes
+    own = sides[borrower]._columns["frame"]
+    if frames and "sizes" in own.details and frames.listed is not None and not sequences:
+        sizes = np.asarray(own.details["sizes"])[np.argsort(frames.listing_index())]
+        frames = frames.with_details(sizes=sizes)
+    entry = own.codes
     lent = {"frame": frames and frames.take(entry), "sequence": sequences and sequences.take(entry)}
-    sides[borrower] = sides[borrower]._with(**lent)._with_facts(frames_are_positions=False)
+    sides[borrower] = (
+        sides[borrower]
+        ._with(**lent)
+        ._with_facts(frames_are_positions=False, entry_ids=(frames, sequences))
+    )
     return sides
 
 
@@ -79,8 +127,8 @@ class Batch:
         is_untried: The last entries were many, or of a kind not met before.
     """
 
-    def __init__(self, box_format: BoxFormat) -> None:
-        self._sides = [FrameColumns(role, box_format) for role in ROLES]
+    def __init__(self, options: ListOptions) -> None:
+        self._sides = [FrameColumns(role, options) for role in ROLES]
         self._ids: list[tuple[IdLists, IdLists]] = []
         self.size, self.is_untried = 0, False
 
@@ -122,7 +170,7 @@ class Batch:
         return bool(self._ids)
 
     def to_boxes(self) -> list[Boxes]:
-        """Drops repeated frames, keeping the first."""
+        """A frame that is repeated counts once."""
         a, p = (
             [
                 list(chain.from_iterable(ids[side][part] or () for ids in self._ids))
@@ -140,24 +188,28 @@ def _without_repeats(columns: FrameColumns, ids: EntryIds) -> Boxes:
     if ids[0] is None or (first := first_entries(ids)) is None:
         return boxes
     entry_of = group_of(sizes)
-    if columns.side == "annotations":
-        found = fingerprints(boxes, entry_of, len(sizes))
-        require_same_annotations(ids[0], found != found[first])
+    found = fingerprints(boxes, entry_of, len(sizes), columns.side)
+    require_same(columns.side, ids[0], found != found[first])
     return boxes[first[entry_of] == entry_of]
 
 
-def fingerprints(annotations: Boxes, frame_of: Indices, frames: int) -> Array:
-    """A digest of each frame's annotations. It is the same in every process."""
-    a, labels = annotations, annotations._ids("label")
+def fingerprints(boxes: Boxes, frame_of: Indices, frames: int, side: str) -> Array:
+    """A 32-bit digest of each frame's boxes. It is the same in every process."""
+    labels = boxes._ids("label")
     label = None if labels is None else digests(labels)
-    side = Side(a._coordinates, a._box_format, None, a.area, label, a.ignore, a.crowd)
-    return _core.batches.fingerprints(side, frame_of, frames)
+    columns = None, boxes.area, label, boxes.ignore, boxes.crowd
+    own: Any = columns if side == "annotations" else (boxes.score, None, label)
+    return _core.batches.fingerprints(
+        Side(boxes._coordinates, boxes._box_format, *own), frame_of, frames
+    )
 
 
-def require_same_annotations(frames: Ids, differs: Array) -> None:
+def require_same(side: str, frames: Ids, differs: Array) -> None:
     if differs.any():
+        remedy = "each frame needs its own id (add a sequence if videos share frame numbers)"
+        if side == "predictions":
+            remedy = "call reset() before a new epoch, give each batch only its own annotations"
         raise InputError(
-            f"frame {frames.at(differs.argmax())!r} came twice with different annotations; each "
-            "frame needs its own id (add a `sequence` if videos share frame numbers), and all of "
-            "its boxes in one batch"
+            f"frame {frames.at(differs.argmax())!r} came twice with different {side}; {remedy}, "
+            "and put all of a frame's boxes in one batch"
         )

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from unicodedata import normalize
 
 import numpy as np
 
 from boxeval.data.arrays import Integers
+from boxeval.data.file_ids import composed, image_stem, unpadded, without_suffix
 from boxeval.data.ids import Ids, merge_categories
 from boxeval.errors import IdTypeError, InputError
-
-IMAGE_SUFFIXES = set("jpg jpeg png bmp webp tif tiff gif avif heic jp2 mpo pfm pgm ppm".split())  # noqa: SIM905
 
 
 def join(
@@ -76,7 +74,7 @@ def differing_types(column: str, a: Ids, p: Ids) -> IdTypeError:
     first_a, first_p = (ids.id_of(ids.unique()[0]) for ids in (a, p))
     remedy = "use one type on both sides"
     if column == "label":
-        remedy = "give the integers their names with `names` or `relabel`"
+        remedy = "give the integers their names with `names` or relabel"
     return IdTypeError(
         column,
         f"{column} ids differ in type: annotations have {first_a!r} ({type(first_a).__name__}) "
@@ -86,14 +84,16 @@ def differing_types(column: str, a: Ids, p: Ids) -> IdTypeError:
 
 def _join_strings(column: str, a: Ids, p: Ids) -> tuple[Ids, Ids]:
     own = [a.categories or (), p.categories or ()]
-    merged, tables = merge_categories(own)
+    merged, tables = merge_categories(column, own)
     if len(merged) > max(map(len, own)):  # Each side has strings that the other lacks.
         a_only, p_only = (
             [merged[code] for code in one[~np.isin(one, other, kind="table")].tolist()]
             for one, other in (tables, tables[::-1])
         )
         if spelling := _spellings(column, a_only, p_only):
-            merged, tables = merge_categories([own[0], [spelling.get(s, s) for s in own[1]]])
+            merged, tables = merge_categories(
+                column, [own[0], [spelling.get(s, s) for s in own[1]]]
+            )
     return a.recoded(tables[0], merged), p.recoded(tables[1], merged)
 
 
@@ -113,6 +113,8 @@ def _needs_names(column: str, a: Ids, p: Ids) -> bool:
 def _ids_agree(column: str, a: Ids, p: Ids) -> bool:
     """Whether each name has the same id on both sides, and each id the same name."""
     a_named, p_named = a.named() or {}, p.named() or {}
+    if column == "label" and _repeated(list(a_named.values())):
+        return False  # Classes of one name are one class.
     if a_named.items() >= p_named.items():
         return True
     a_names, p_names = set(a_named.values()), set(p_named.values())
@@ -143,53 +145,55 @@ def _names_as_ids(column: str, side: str, ids: Ids) -> Ids:
     return Ids(names.codes[index], names.categories, names.codes, details, ids.complete)
 
 
-def _composed(name: str) -> str:
-    """macOS saves an accent in a file name as a character of its own."""
-    return normalize("NFC", name)
-
-
-def _without_suffix(name: str) -> str:
-    path = _composed(name).replace("\\", "/")
-    stem, dot, suffix = path.rpartition(".")
-    return stem if dot and suffix.lower() in IMAGE_SUFFIXES else path
-
-
-def image_stem(name: str) -> str:
-    return _without_suffix(name).rpartition("/")[2]
-
-
 def digests(ids: Ids, spell: Callable[[str], str] = str) -> Integers:
     """A number for each row's id that is the same in every chunk and process."""
     if ids.categories is None:
         return ids.codes
-    sums = [zlib.crc32(spell(text).encode(errors="replace")) for text in ids.categories]
+    if len(ids.codes) < len(ids.categories):
+        ids = Ids(ids.codes, ids.categories).trimmed()
+    sums = [zlib.crc32(spell(text).encode(errors="replace")) for text in ids.categories or ()]
     return np.array(sums, np.int64)[ids.codes]
 
 
 def _spellings(column: str, a_names: list[str], p_names: list[str]) -> dict[str, str]:
     """For names that only the predictions have, how the annotations spell them.
 
-    An image's suffix does not count. Its folder counts where both have one: train/1 is not val/1.
+    An image's suffix does not count, nor the zeros before a number. Its folders count as far as
+    both sides have them: data/val/1 is val/1, but train/1 is not.
     """
-    shorten = _without_suffix if column == "frame" else _composed
-    by_path: dict[str, list[str]] = defaultdict(list)
-    by_stem: dict[str, list[str]] = defaultdict(list)
-    for name in a_names:
-        by_path[path := shorten(name)].append(name)
-        if column == "frame" and "/" in path:
-            by_stem[path.rpartition("/")[2]].append(name)
-
-    spelling: dict[str, str] = {}
-    for name in p_names if a_names else ():
-        path = shorten(name)
-        stem = path.rpartition("/")[2] if column == "frame" else path
-        found = by_path.get(path) or (by_stem if stem == path else by_path).get(stem, [])
-        if len(found) > 1:
-            raise _ambiguous("annotations", stem)
-        if found:
-            spelling[name] = found[0]
+    shorten, is_path = without_suffix if column == "frame" else composed, column == "frame"
+    spelling = _same_paths(a_names, p_names, shorten, is_path)
+    taken = set(spelling.values())
+    a_left, p_left = (
+        [n for n in a_names if n not in taken],
+        [n for n in p_names if n not in spelling],
+    )
+    spelling |= _same_paths(a_left, p_left, lambda name: unpadded(shorten(name)), is_path)
     if (twice := _repeated(list(spelling.values()))) is not None:
         raise _ambiguous("predictions", image_stem(twice))
+    return spelling
+
+
+def _same_paths(
+    a_names: list[str], p_names: list[str], shorten: Callable[[str], str], is_path: bool
+) -> dict[str, str]:
+    def tails(path: str) -> Iterator[str]:
+        while is_path and "/" in path:
+            yield (path := path.partition("/")[2])
+
+    by_path: dict[str, list[str]] = defaultdict(list)
+    by_tail: dict[str, list[str]] = defaultdict(list)
+    for name in a_names if p_names else ():
+        by_path[path := shorten(name)].append(name)
+        for tail in tails(path):
+            by_tail[tail].append(name)
+    spelling = {}
+    for name in p_names if a_names else ():
+        found = by_path.get(path := shorten(name)) or by_tail.get(path)
+        if found := found or next(filter(None, map(by_path.get, tails(path))), None):
+            if len(found) > 1:
+                raise _ambiguous("annotations", image_stem(name))
+            spelling[name] = found[0]
     return spelling
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
@@ -11,9 +12,11 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.data.arrays import Array, Flags, Indices, Integers, Reals, group_of
+from boxeval.data.borrowing import Loan, require_unchanged
 from boxeval.data.boxes import Boxes, Side
 from boxeval.data.ids import ABSENT, Id, Ids, concatenate_ids
-from boxeval.data.schema import COLUMNS, KEY_COLUMNS, ROLES
+from boxeval.data.metadata import Metadata
+from boxeval.data.schema import COLUMNS, KEY_COLUMNS, ROLES, UNREAD
 from boxeval.data.units import has_image_sizes, in_pixels
 from boxeval.errors import InputError
 from boxeval.pairing.join import join
@@ -21,6 +24,7 @@ from boxeval.support.caching import Immutable
 
 T = TypeVar("T")
 Unit: TypeAlias = Literal["frame", "sequence"]
+Units: TypeAlias = Literal["any", "pixels if known", "pixels"]
 # Key columns with one row per frame or sequence.
 Keys: TypeAlias = dict[str, Ids]
 
@@ -43,6 +47,11 @@ class Pairing(Immutable):
         one_sided: For each key column that only one side has, that side and its distinct ids. The
             column is disregarded, which the checks allow only if it holds one id.
         with_listed: Frames that the annotations list count as frames, even without a box.
+        movable: The columns that were joined by the predictions' numbers, and for which the user
+            has not said that these are right.
+        applied: The settings that were not given but follow from the data.
+        given: If a scope has left rows out, how many each side had. The column "row" then holds
+            their numbers, and `extra_classes` the classes that they had.
     """
 
     annotations: Boxes
@@ -50,6 +59,10 @@ class Pairing(Immutable):
     threads: int = 0
     one_sided: dict[str, tuple[str, frozenset[Id]]] = field(default_factory=dict)
     with_listed: bool = True
+    movable: tuple[str, ...] = ()
+    applied: Mapping[str, Any] = field(default_factory=dict)
+    given: BySide[int] | None = None
+    extra_classes: Integers | None = None
 
     def each(self, function: Callable[[Boxes], T]) -> BySide[T]:
         return BySide(function(self.annotations), function(self.predictions))
@@ -65,6 +78,30 @@ class Pairing(Immutable):
         roles = self.one_sided["frame"][:1] if "frame" in self.one_sided else ROLES
         sides = (getattr(self, role) for role in roles)
         return any("frame" in b._columns and not b._metadata.frames_are_positions for b in sides)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether frame ids are positions in a video, so that a gap means frames without boxes.
+
+        This is false for names, and for the ids of a list of images.
+        """
+        ids = self.annotations._columns.get("frame")
+        return ids is not None and not (ids.is_text or ids.complete or "names" in ids.details)
+
+    def input_rows(self, side: int, rows: Array) -> Array:
+        """The numbers that these rows had in the input."""
+        numbers = (self.annotations, self.predictions)[side]._columns.get("row")
+        return rows if numbers is None else numbers[rows]
+
+    def present(self, side: int) -> Integers:
+        """The frame code of each frame in which one side has boxes."""
+        starts = self.frames.prediction_starts if side else self.frames.annotation_starts
+        return self.frames.frame[starts[1:] > starts[:-1]]
+
+    @property
+    def loans(self) -> list[Loan]:
+        """The caller's arrays that the sides still read."""
+        return [*self.annotations._loans, *self.predictions._loans]
 
     @cached_property
     def frames(self) -> _core.Frames:
@@ -128,7 +165,8 @@ class Pairing(Immutable):
     def classes(self) -> Ids:
         """The labels that have a box or that the annotations list, in rising order."""
         a, p = self.each(lambda boxes: boxes._ids("label"))
-        classes = self.ids("label", _core.unique(np.concatenate(self.labels_used), 1))
+        extra = [] if self.extra_classes is None else [self.extra_classes]
+        classes = self.ids("label", _core.unique(np.concatenate([*self.labels_used, *extra]), 1))
         if a is not None and a.listed is not None:
             classes = classes.with_codes(classes.unique())
         if p is None or p.names is None:
@@ -164,7 +202,30 @@ class Pairing(Immutable):
         score = self.predictions.score if scored else None
         return BySide(side(self.annotations, None), side(self.predictions, score))
 
+    @cached_property
+    def unscored_row(self) -> int | None:
+        """A prediction that has MOT's mark for no score, while others have scores."""
+        score = self.predictions.score
+        if (
+            score is None
+            or not self.predictions._metadata.score_is_flag
+            or score.min(initial=0) != -1
+        ):
+            return None
+        return None if ((score < 0) & (score != -1)).any() else int(score.argmin())
+
+    @property
+    def has_scores(self) -> bool:
+        return self.predictions.score is not None and self.unscored_row is None
+
     def scores(self, purpose: str) -> Reals:
+        if self.predictions._metadata.score_is_flag and (row := self.unscored_row) is not None:
+            ids = {name: self.predictions._ids(name) for name in KEY_COLUMNS[:2]}
+            place = ", ".join(f"{name} {each.at(row)!r}" for name, each in ids.items() if each)
+            raise InputError(
+                f"{self.predictions._describe('predictions')}: got no score at {place}, though "
+                f"other rows have one; {purpose} needs a score in every row"
+            )
         if (score := self.predictions.score) is None:
             hint = "" if self.annotations.score is None else "; are the arguments swapped?"
             side = self.predictions._describe("predictions")
@@ -177,6 +238,21 @@ class Pairing(Immutable):
         sides = self.annotations._with(**annotations), self.predictions._with(**predictions)
         vars(twin).update(vars(self), annotations=sides[0], predictions=sides[1])
         return twin
+
+    def within(self, frames: Flags) -> Pairing:
+        """Keeps those of `frame_keys`, and remembers the rows' numbers."""
+        if frames.all():
+            return self
+
+        def keep(boxes: Boxes, frame_of: Indices) -> Boxes:
+            kept = boxes[rows := np.flatnonzero(frames[frame_of])]._with(row=rows)
+            if (ids := kept._ids("frame")) is None or ids.listed is None:
+                return kept
+            return kept._with(frame=ids.listing_only(self.frame_keys["frame"].codes[frames]))
+
+        a, p = map(keep, (self.annotations, self.predictions), self.frame_of)
+        sizes, classes = self.each(len), self.classes.codes
+        return replace(self, annotations=a, predictions=p, given=sizes, extra_classes=classes)
 
     def subset(self, annotation_rows: Any = None, prediction_rows: Any = None) -> Pairing:
         """Keeps the given rows of each side. None keeps all."""
@@ -193,25 +269,36 @@ def pair(
     *,
     class_agnostic: bool = False,
     threads: int = 0,
-    pixels_needed: bool = False,
+    units: Units = "any",
     frames_by_name: bool = False,
+    applied: Mapping[str, Any] = {},
 ) -> Pairing:
     """Joins the sides. Whether they are meant for each other is left to `checks`."""
+    if annotations._loans or predictions._loans:
+        require_unchanged([*annotations._loans, *predictions._loans])
     annotations = as_annotations(annotations)
     a_facts, p_facts = annotations._metadata, predictions._metadata
     a_columns: dict[str, Any] = {}
     p_columns: dict[str, Any] = _NO_FLAGS | ({} if len(predictions) else {"score": np.empty(0)})
     if p_facts.area_only_annotates:
         p_columns["area"] = None
-    one_sided = {}
+    if a_facts.classes_from_mot and (numbers := annotations._ids("label")) and not numbers.is_text:
+        a_columns["mot_class"] = numbers.codes  # The join may drop or replace the labels.
+    one_sided, movable = {}, []
     for column in KEY_COLUMNS:
-        a, p = annotations._ids(column), predictions._ids(column)
+        a, p = annotations._columns.get(column), predictions._columns.get(column)
+        if column == "label" and a and p and a.is_text != p.is_text:
+            a, p = _unless_filled_in(a, a_facts), _unless_filled_in(p, p_facts)
         by_name = frames_by_name and column == "frame"
         if column == "label" and class_agnostic:
             a = p = None
         elif a is not None and p is not None:
             from_text = a_facts.has_inferred_ids(column) or p_facts.has_inferred_ids(column)
-            a, p = join(column, a, p, by_name=by_name, from_text=from_text)
+            a, p, given = *join(column, a, p, by_name=by_name, from_text=from_text), p
+            is_by_number = p is given and p.categories is None and not (a.names and p.names)
+            settled = f"{column}s_are_settled"
+            if is_by_number and not (getattr(a_facts, settled, True) or getattr(p_facts, settled)):
+                movable.append(column)
         elif a is not None:
             counted = ~flagged(annotations) if column == "label" else slice(None)
             a, p, found = _fill_in(
@@ -224,8 +311,25 @@ def pair(
             )
             one_sided[column] = "predictions", found
         a_columns[column], p_columns[column] = a, p
+    for name in annotations._columns:
+        if name.startswith(UNREAD):
+            a_columns[name], p_columns[name] = _join_unread(name, annotations, predictions)
     joined = annotations._with(**a_columns), predictions._with(**p_columns)
-    return Pairing(*_in_common_units(*joined, pixels_needed), threads, one_sided)
+    return Pairing(
+        *_in_common_units(*joined, units), threads, one_sided, True, (*movable,), applied
+    )
+
+
+def _unless_filled_in(labels: Ids, facts: Metadata) -> Ids | None:
+    """Many MOT files fill the class column with a 0 or a 1, which says nothing against a name."""
+    return None if facts.classes_from_mot and labels.unique().tolist() in ([0], [1]) else labels
+
+
+def _join_unread(name: str, annotations: Boxes, predictions: Boxes) -> tuple[Ids | None, ...]:
+    if (theirs := predictions._ids(name)) is not None:
+        with suppress(InputError):
+            return join(name, annotations._columns[name], theirs, from_text=True)
+    return None, None
 
 
 def flagged(annotations: Boxes) -> Flags:
@@ -263,7 +367,7 @@ def _fill_in(ids: Ids, counted: Any, rows: int) -> tuple[Ids | None, Ids | None,
     return ids.with_codes(np.full(len(ids.codes), used[0])), filled, frozenset(ids.tolist(used))
 
 
-def _in_common_units(a: Boxes, p: Boxes, pixels_needed: bool) -> tuple[Boxes, Boxes]:
+def _in_common_units(a: Boxes, p: Boxes, units: str) -> tuple[Boxes, Boxes]:
     """Scales a side that says it is normalised, if the other is not or if a rule counts pixels."""
     if not (a._metadata.normalized or p._metadata.normalized):
         return a, p
@@ -274,6 +378,8 @@ def _in_common_units(a: Boxes, p: Boxes, pixels_needed: bool) -> tuple[Boxes, Bo
         return bool(boxes._metadata.normalized)
 
     scale_a, scale_p = is_normalized(a), is_normalized(p)
+    is_known = has_image_sizes(a) or has_image_sizes(p)
+    pixels_needed = units == "pixels" or (units != "any" and is_known)
     if not pixels_needed and ((scale_a and scale_p) or not (len(a) and len(p))):
         return a, p
     return in_pixels(ROLES[0], a, p) if scale_a else a, in_pixels(ROLES[1], p, a) if scale_p else p

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from boxeval.data.arrays import Flags, Reals
 from boxeval.pairing.pairs import Pairing
 
 if TYPE_CHECKING:
@@ -14,15 +15,26 @@ if TYPE_CHECKING:
 
 def filter_predictions(pairing: Pairing, min_score: float | None, region: Region | None) -> Pairing:
     """Marks the predictions that `min_score` or `region` takes out. They keep their rows."""
-    filtered = None
+    filtered = pairing.predictions._columns.get("removed")
     if min_score is not None:
-        filtered = pairing.scores("min_score") < np.float64(min_score)
+        low = _are_below(pairing.scores("min_score"), min_score)
+        filtered = low if filtered is None else filtered | low
     if region is not None:
         outside = ~region.contains(pairing.predictions, threads=pairing.threads or None)
         filtered = outside if filtered is None else filtered | outside
     if filtered is pairing.predictions._columns.get("filtered"):
         return pairing
     return pairing.with_columns({}, {"filtered": filtered})
+
+
+def _are_below(scores: Reals, min_score: float) -> Flags:
+    """A float32 0.9 is not below 0.9, also after it has been widened to float64 on its way here."""
+    with np.errstate(over="ignore"):
+        below: Flags = scores < min_score
+        for rounded in (np.float32(min_score), np.float16(min_score)):
+            if float(rounded) < min_score == float(str(rounded)):
+                below &= scores != float(rounded)
+    return below
 
 
 def without_filtered(pairing: Pairing) -> Pairing:

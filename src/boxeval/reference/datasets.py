@@ -10,6 +10,7 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.data.arrays import Array, Floats
+from boxeval.errors import InputError
 from boxeval.pairing.pairs import Pairing
 from boxeval.reference import protocols
 from boxeval.reference.backends import BACKENDS
@@ -19,6 +20,7 @@ from boxeval.reference.rules import count_boxes
 
 # The codes of sequence, frame and label; 0 for a missing column.
 Key = tuple[int, ...]
+MOST_PAIRS = 10_000_000
 
 
 def group_boxes(
@@ -41,6 +43,13 @@ def group_boxes(
         ):
             if with_filtered or not filtered:
                 groups[key][side].append(box._replace(size=size, ignore=ignore, crowd=crowd))
+    for truths, predictions in groups.values():
+        if len(truths) * len(predictions) > MOST_PAIRS:
+            raise InputError(
+                f"backend: got a frame with {len(truths):,} annotations and "
+                f"{len(predictions):,} predictions of one class, but the reference backends try "
+                f"every pair and take at most {MOST_PAIRS:,}; leave that frame out"
+            )
     return dict(sorted(groups.items()))
 
 

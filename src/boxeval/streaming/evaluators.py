@@ -7,14 +7,12 @@ import threading
 import weakref
 from typing import Any, Generic, Self
 
-from boxeval.data.arrays import BoxFormat
-from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError
 from boxeval.metrics.base import Metric, R
 from boxeval.metrics.detection import Counts, Evaluation
 from boxeval.metrics.mean_ap import MeanAp, MeanAveragePrecision
 from boxeval.metrics.protocols.base import Protocol
-from boxeval.pairing.inputs import Batch, BoxesLike, IdLists, as_boxes
+from boxeval.pairing.inputs import Batch, BoxesLike, IdLists, as_boxes, fit_a_batch
 from boxeval.streaming.holding import Holding
 from boxeval.streaming.state import Snapshot, State
 
@@ -30,8 +28,8 @@ _alive_lock = threading.RLock()
 class BaseEvaluator(Generic[R]):
     """Feeds batches to any metric. It pickles, and is safe to use from several threads."""
 
-    def __init__(self, metric: Metric[R], box_format: BoxFormat) -> None:
-        self._metric, self._box_format = metric, box_format
+    def __init__(self, metric: Metric[R]) -> None:
+        self._metric = metric
         self._lock = threading.RLock()
         self.reset()
         with _alive_lock:
@@ -42,14 +40,14 @@ class BaseEvaluator(Generic[R]):
 
         Args:
             annotations, predictions: `Boxes`, or lists as `Boxes.from_frames` takes them. A frame
-                whose id has come before is passed over.
+                whose id has come before counts once, and must have the same boxes.
 
         Example:
             >>> Evaluator().update([{"boxes": [[0, 0, 9, 9]], "image_id": 7}], [{"boxes": []}])
         """
         with self._lock:
-            if isinstance(annotations, Boxes) or isinstance(predictions, Boxes):
-                boxes = as_boxes(annotations, predictions, self._box_format)
+            if not fit_a_batch(annotations, predictions):
+                boxes = as_boxes(annotations, predictions, self._metric.lists)
                 self._flush()
                 self._state.add(*boxes)
                 return
@@ -69,7 +67,9 @@ class BaseEvaluator(Generic[R]):
         """Adds the frames of another evaluator. If this raises, nothing was added.
 
         Args:
-            other: An evaluator with the same settings. It is not changed.
+            other: An evaluator with the same settings. It is not changed. A few of its frames may
+                be here already with other predictions, as a sampler's padding is. Then the first
+                is kept.
 
         Returns:
             This evaluator.
@@ -84,10 +84,10 @@ class BaseEvaluator(Generic[R]):
             raise InputError(f"merge: got {type(other).__name__}, expected {type(self).__name__}")
         if other._metric != self._metric:
             raise InputError(f"merge: the settings differ: {self!r} and {other!r}")
-        theirs = other.__getstate__()[2]
+        theirs = other.__getstate__()[1]
         with self._lock:
             self._flush()
-            self._state.merge(theirs)
+            self._state.merge(theirs, tolerant=True)
         return self
 
     def compute(self) -> R:
@@ -117,7 +117,7 @@ class BaseEvaluator(Generic[R]):
         by_frame = self._metric if self._metric.unit == "frame" else Holding(self._metric)
         with self._lock:
             self._state = State(by_frame, may_repeat=True)
-            self._batch = Batch(self._box_format)
+            self._batch = Batch(self._metric.lists)
             self._waiting: set[Any] = set()
 
     def _needs_a_look(self, a_ids: IdLists, p_ids: IdLists) -> bool:
@@ -140,14 +140,14 @@ class BaseEvaluator(Generic[R]):
             self._batch.clear()
             self._waiting.clear()
 
-    def __getstate__(self) -> tuple[Metric[R], BoxFormat, Snapshot]:
+    def __getstate__(self) -> tuple[Metric[R], Snapshot]:
         with self._lock:
             self._flush()
-            return self._metric, self._box_format, self._state.snapshot()
+            return self._metric, self._state.snapshot()
 
-    def __setstate__(self, state: tuple[Metric[R], BoxFormat, Snapshot]) -> None:
-        BaseEvaluator.__init__(self, *state[:2])
-        self._state.merge(state[2])
+    def __setstate__(self, state: tuple[Metric[R], Snapshot]) -> None:
+        BaseEvaluator.__init__(self, state[0])
+        self._state.merge(state[1])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._metric})"
@@ -157,7 +157,6 @@ class Evaluator(BaseEvaluator[Evaluation]):
     """`evaluate`, batch by batch. It keeps counts, not boxes.
 
     Args:
-        box_format: The layout of boxes that come in lists.
         **settings: The keywords of `evaluate`. `keep_per_frame` and `keep_matches` keep what
             those tables need; without them the tables are None.
 
@@ -168,8 +167,8 @@ class Evaluator(BaseEvaluator[Evaluation]):
         1
     """
 
-    def __init__(self, *, box_format: BoxFormat = "xyxy", **settings: Any) -> None:
-        super().__init__(Counts(**settings), box_format)
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(Counts(**settings))
 
 
 class MapEvaluator(BaseEvaluator[MeanAveragePrecision]):
@@ -177,7 +176,6 @@ class MapEvaluator(BaseEvaluator[MeanAveragePrecision]):
 
     Args:
         protocol: As for `mean_average_precision`.
-        box_format: The layout of boxes that come in lists.
         **settings: The other keywords of `mean_average_precision`.
 
     Example:
@@ -187,10 +185,8 @@ class MapEvaluator(BaseEvaluator[MeanAveragePrecision]):
         1.0
     """
 
-    def __init__(
-        self, protocol: str | Protocol = "coco", *, box_format: BoxFormat = "xyxy", **settings: Any
-    ) -> None:
-        super().__init__(MeanAp(protocol or "coco", **settings), box_format)
+    def __init__(self, protocol: str | Protocol = "coco", **settings: Any) -> None:
+        super().__init__(MeanAp(protocol or "coco", **settings))
 
 
 def _hold_all() -> None:

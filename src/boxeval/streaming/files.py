@@ -48,7 +48,8 @@ def evaluate_files(
     Args:
         annotation_path, prediction_path: A file or folder each.
         protocol: None counts as `evaluate` does. Otherwise it is as for `mean_average_precision`.
-        executor: Runs the shards. Its workers must see the files under the same paths.
+        executor: Runs the shards: a `concurrent.futures.Executor` or a Dask client. Its workers
+            must see the files under the same paths.
         chunk_rows: About how many rows to read at a time.
         stream_above: Without an executor, inputs of up to this many bytes are read whole.
         **settings: The keywords of `read_pair`, and those of `Evaluator` or
@@ -62,6 +63,8 @@ def evaluate_files(
         True
     """
     reading, metric = take_reading(settings), metric_for(protocol, **settings)
+    if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
+        executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
     is_executor = executor is None or hasattr(executor, "submit")
     require(is_executor, "executor", executor, "a concurrent.futures.Executor")
     rows = require_count("chunk_rows", chunk_rows)

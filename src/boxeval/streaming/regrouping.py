@@ -9,6 +9,7 @@ import numpy as np
 
 from boxeval.data.arrays import Flags, Integers
 from boxeval.data.boxes import Boxes, concatenate
+from boxeval.data.file_ids import loosely
 from boxeval.data.ids import Vocabulary
 
 Chunks: TypeAlias = Iterable[Boxes]
@@ -56,7 +57,7 @@ def in_frame_order(
         if "sequence" not in columns or sequences is None or not len(boxes):
             return 0, numbers
         starts = np.flatnonzero(np.r_[True, sequences.codes[1:] != sequences.codes[:-1]])
-        ranks = order.add(sequences.take(starts).tolist())
+        ranks = order.add(list(map(loosely, sequences.take(starts).tolist())))
         return ranks.item() if len(ranks) == 1 else np.repeat(
             ranks, np.diff(starts, append=len(boxes))
         ), numbers

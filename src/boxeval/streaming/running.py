@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
 
-from boxeval.errors import IdTypeError, InputError, ShardError
+from boxeval.errors import IdTypeError, InputError, Misaligned, Reread, ShardError
 from boxeval.formats._io.reading import first_chunk, read_whole
 from boxeval.formats._io.source import Source
 from boxeval.metrics.base import Metric, R
@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 # Below this many bytes, one process does not gain by taking sequence files one at a time.
 _LARGE = 1 << 26
+_LARGEST_REREAD = 1 << 28
 
 
 def stream(metric: Metric[R], sources: Sequence[Source], executor: Executor | None, rows: int) -> R:
@@ -36,6 +37,15 @@ def stream(metric: Metric[R], sources: Sequence[Source], executor: Executor | No
                 for snapshot in _run_shards(metric, sources, executor, rows, report):
                     state.merge(snapshot)
                 return state.result()
+        except Reread as error:
+            if all(getattr(metric.settings, name) is not None for name in error.settings):
+                raise
+            metric = metric.applying(error.settings)
+            continue
+        except Misaligned:
+            if sum(source.size() for source in sources) > _LARGEST_REREAD:
+                raise
+            return metric(*read_whole(sources))  # With every box at hand, it can tell more.
         except IdTypeError as error:
             # In text, a column holds strings if any id is one, which no single chunk can know.
             text_ids = sources[0].text_ids | {error.column}
@@ -132,6 +142,8 @@ def _gather(
             location = f"shard {number + 1} of {len(jobs)} ({names[number]})"
             try:
                 finished[number] = future.result()
+            except Reread:
+                raise
             except IdTypeError as error:
                 raise IdTypeError(error.column, f"{location}: {error}") from error
             except InputError as error:

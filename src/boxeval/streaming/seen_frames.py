@@ -8,23 +8,39 @@ import numpy as np
 
 from boxeval import _core
 from boxeval.data.arrays import Array, Flags, Indices, Integers
+from boxeval.data.boxes import Boxes
 from boxeval.data.ids import ABSENT, Id, Ids, Vocabulary
-from boxeval.pairing.inputs import require_same_annotations
-from boxeval.pairing.pairs import Keys
+from boxeval.data.schema import ROLES
+from boxeval.pairing.inputs import fingerprints, require_same
+from boxeval.pairing.pairs import Keys, Pairing, as_annotations
+
+
+def frame_digests(pairing: Pairing, annotations: Boxes, predictions: Boxes) -> Integers:
+    """31 bits for each frame's annotations as they were given, and then 32 for its predictions."""
+    sides = zip((as_annotations(annotations), predictions), pairing.frame_of, ROLES, strict=True)
+    a, p = (fingerprints(boxes, rows, pairing.frame_count, role) for boxes, rows, role in sides)
+    return np.asarray((a >> 1).astype(np.int64) << 32 | p)
 
 
 class SeenFrames:
-    """Holds each frame's ids, and a digest of its annotations."""
+    """Holds each frame's ids, and a digest of its annotations and predictions."""
 
     def __init__(self) -> None:
         self._keys = _core.batches.FrameKeySet()
         self._sequences, self._strings = Vocabulary(), Vocabulary()
 
-    def are_new(self, keys: Keys, digests: Array | None = None) -> Flags:
-        """Given the digests, raises for a frame that was met with other annotations."""
+    def are_new(self, keys: Keys, digests: Array | None = None, *, tolerated: int = 0) -> Flags:
+        """Given the digests, raises for a frame that was met with other boxes.
+
+        Up to `tolerated` frames may have had other predictions.
+        """
         earlier = self._keys.find(*self._encode(keys, add=False))
-        if digests is not None:
-            require_same_annotations(keys["frame"], (earlier >= 0) & (earlier != digests))
+        if digests is not None and (is_repeated := earlier >= 0).any():
+            require_same(
+                "annotations", keys["frame"], is_repeated & ((earlier ^ digests) >> 32 != 0)
+            )
+            if np.count_nonzero(differs := is_repeated & (earlier != digests)) > tolerated:
+                require_same("predictions", keys["frame"], differs)
         return earlier < 0
 
     def add(self, keys: Keys, digests: Array) -> None:

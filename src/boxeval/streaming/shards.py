@@ -12,6 +12,7 @@ import numpy as np
 
 from boxeval.data.arrays import Array
 from boxeval.data.boxes import Boxes
+from boxeval.data.file_ids import loosely
 from boxeval.data.ids import Id
 from boxeval.formats._io.reading import by_sequence, chunks_of, parts_of
 from boxeval.formats._io.source import Source
@@ -79,7 +80,7 @@ def _keys(boxes: Boxes, columns: tuple[str, ...]) -> tuple[list[Id | None], Arra
     if sequences is None:
         return [None], np.zeros(len(boxes), np.int32), numbers
     sequence_of, used = sequences.factorize(1)
-    return used.tolist(), sequence_of, numbers
+    return list(map(loosely, used.tolist())), sequence_of, numbers
 
 
 def find_spans(part: Source, columns: tuple[str, ...], rows: int) -> Spans:

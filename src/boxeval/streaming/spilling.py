@@ -10,9 +10,10 @@ import numpy as np
 
 from boxeval.data.arrays import Array, Integers
 from boxeval.data.boxes import Boxes, concatenate
+from boxeval.data.file_ids import loosely
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError
-from boxeval.pairing.join import digests, image_stem
+from boxeval.pairing.join import digests
 from boxeval.streaming.regrouping import Batches, Chunks
 
 _BUCKETS = 256
@@ -77,8 +78,8 @@ def _out_of_order(chunk: Boxes, where: str) -> InputError:
 def _bucket_of(boxes: Boxes, columns: tuple[str, ...]) -> Array:
     mixed = np.zeros(len(boxes), np.uint64)
     for ids in filter(None, map(boxes._ids, columns)):
-        # By stem, because the two sides may spell one image with and without its suffix.
-        mixed = (mixed + digests(ids, image_stem).view(np.uint64)) * _GOLDEN_RATIO
+        # The two sides may spell one image in different ways.
+        mixed = (mixed + digests(ids, loosely).view(np.uint64)) * _GOLDEN_RATIO
     return np.asarray(mixed >> np.uint64(56), np.uint8)
 
 

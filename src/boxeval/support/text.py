@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 _MOST_HTML_ROWS = 100
+_OPTION = re.compile(
+    r"""(?<!\w)('[^']*'|"[^"]*")|(?<![\w/\\.-])(?P<tick>`?)(?P<name>[a-z_]+)(?P=tick)"""
+    r"""(=(?P<value>ReadOptions\([^()]*\)|\{[^{}]*\}|'[^']*'|-?\d+|True|False|\.\.\.))?(?![\w/\\=-]|\.\w)"""
+)
 
 
 def _cell(value: object) -> str:
@@ -17,6 +22,24 @@ def _cell(value: object) -> str:
 def printable(text: str) -> str:
     """Spells out control characters, which a terminal would act on and SVG forbids."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def respell(
+    message: str, options: Collection[str], spell: Callable[[str, str | None], str | None]
+) -> str:
+    """Replaces each option that a message names, and its value, by what `spell` returns, if any.
+
+    A word is an option if it has an underscore, a value or backticks, or if the message starts
+    with what it got. Quoted text and paths come from users, so they stay as they are.
+    """
+
+    def replace(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        is_subject = found.start() == 0 and re.match(": (got|means)", message[found.end() :])
+        is_option = name in options and ("_" in name or value or found["tick"] or is_subject)
+        return (is_option and spell(name, value)) or found[0]
+
+    return _OPTION.sub(replace, message)
 
 
 def text_table(records: Sequence[Mapping[str, Any]]) -> list[str]:

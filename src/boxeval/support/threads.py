@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -19,6 +20,16 @@ def thread_count(threads: int | None) -> int:
     return 0 if threads is None else min(require_count("threads", threads), 4096)
 
 
+@contextmanager
+def limited(threads: int | None) -> Iterator[None]:
+    """Holds every call that this thread makes into the core to that many threads."""
+    before = _core.limit_threads(threads or _core.available_threads())
+    try:
+        yield
+    finally:
+        _core.limit_threads(before)
+
+
 def in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None
 ) -> Iterator[Result]:
@@ -32,7 +43,7 @@ def in_order(
         yield from map(work, chain(first, tasks))
         return
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=_core.limit_threads, initargs=(workers,))
     try:
         for task in chain(first, tasks):
             pending.append(pool.submit(work, task))

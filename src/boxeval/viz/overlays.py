@@ -13,7 +13,6 @@ from PIL import Image
 
 from boxeval import _core
 from boxeval.analysis.causes import FN_CAUSES, FP_CAUSES, usual_causes
-from boxeval.analysis.footage import is_numbered
 from boxeval.analysis.results import class_names, matches_of
 from boxeval.data.arrays import Floats, Integers
 from boxeval.data.boxes import Boxes
@@ -139,7 +138,7 @@ def _find_frame(
     found = indices if frame is None else indices[_is_named(frame, frames.take(indices))]
     if len(found) == 1:
         return int(found[0]), to_records(key_columns(pairing.frame_keys, found))[0]
-    if len(indices) and is_numbered(pairing):
+    if len(indices) and pairing.is_numbered:
         first, last = to_records(key_columns(pairing.frame_keys, indices[[0, -1]]))
         if isinstance(frame, int | np.integer) and first["frame"] < frame < last["frame"]:
             return -1, first | {"frame": int(frame)}

@@ -14,7 +14,6 @@ import numpy as np
 
 from boxeval.analysis.alarms import false_alarms
 from boxeval.analysis.causes import error_causes
-from boxeval.analysis.footage import is_numbered
 from boxeval.analysis.results import Listing, matches_of
 from boxeval.analysis.slicing import slices_by_file
 from boxeval.analysis.sweep import has_scores, sweep_of
@@ -84,7 +83,7 @@ def write_report(
         raise InputError(f"{media}: no such file or folder")
     slices = {**(slices or {}), **(slices_by_file(result, tags) if tags else {})}
     alarms, headline = false_alarms(result, fps=fps, frames=frames), intervals(result, **resampling)
-    in_time = headline.unit != "frame" or is_numbered(pairing)
+    in_time = headline.unit != "frame" or pairing.is_numbered
     # Frames next to the worst are nearly copies of it.
     apart = max(1, min(alarms.frames // 20, 2**53)) if headline.unit != "frame" else 1
     overlays = _overlays(result, worst, apart, media, first_frame) if worst else []
@@ -102,7 +101,7 @@ def write_report(
     if pairing.classes.is_absent:
         per_class["label"] = ["all"]
     per_sequence = result._counts_by("sequence")
-    rate = "per_frame" if fps is None else "per_hour"
+    rate = "per_frame" if alarms.fps is None else "per_hour"
     if has_sequences := "sequence" in pairing.frame_keys:
         per_sequence[f"fp_{rate}"] = alarms._per_sequence[rate]
     runs = miss_runs(result, fps=fps).table if has_tracks(result) else None

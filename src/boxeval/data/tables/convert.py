@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from boxeval.data.boxes import Boxes
 from boxeval.data.id_columns import from_arrow
 from boxeval.data.ids import Ids
 from boxeval.data.metadata import Metadata
-from boxeval.data.schema import COLUMNS
+from boxeval.data.schema import COLUMNS, UNREAD
 from boxeval.data.tables import parsing
-from boxeval.data.tables.headers import Layout, recognise, undecided
+from boxeval.data.tables.headers import Layout, is_index, recognise, undecided
 from boxeval.data.tables.packing import BOXES, boxes_of, pack_table
-from boxeval.data.units import LARGEST_NORMALIZED
+from boxeval.data.units import LARGEST_NORMALIZED, has_image_sizes, image_sizes
 from boxeval.errors import InputError, RowError, locating
+
+_INDEX = "__index_level_0__"
 
 
 class Chunk(NamedTuple):
@@ -39,13 +42,9 @@ def from_table(
 ) -> Boxes:
     try:
         if hasattr(data, "iloc"):
-            # Only the columns in use are converted, because the others may hold anything.
-            named = [name for name in data.index.names if name is not None and name not in data]
-            data = (data.reset_index(named) if named else data).rename(columns=str)
-            layout = recognise("table", list(data.columns), columns, box_format)
-            table = pa.Table.from_pandas(data[layout.used()], preserve_index=False)
+            table, layout = _from_pandas(data, columns, box_format)
         else:
-            table = flattened(pa.table(data))
+            table = _without_views(flattened(pa.table(data)))
             layout = recognise("table", table.column_names, columns, box_format)
     except InputError:
         raise
@@ -55,7 +54,43 @@ def from_table(
             f"with one type in each column: {error}"
         ) from None
     chunk = Chunk(table, "table, row {}".format)
-    return to_boxes(chunk, layout, Metadata(normalized=normalized), drop_invalid, None)
+    facts = Metadata(normalized=normalized, box_format_is_settled=box_format is not None)
+    return to_boxes(chunk, layout, facts, drop_invalid, None)
+
+
+def _from_pandas(
+    data: Any, columns: Mapping[str, Any] | None, box_format: BoxFormat | None
+) -> tuple[pa.Table, Layout]:
+    """Only the columns in use are converted, because the others may hold anything."""
+    named = [name for name in data.index.names if name is not None and name not in data]
+    if data.index.names == [None] and not hasattr(data.index, "step"):
+        data, named = data.rename_axis(_INDEX), [_INDEX]
+    data = (data.reset_index(named) if named else data).rename(columns=str)
+    layout = recognise("table", list(data.columns), columns, box_format)
+    table = pa.Table.from_pandas(data[layout.without(layout.unread).used()], preserve_index=False)
+    for name in layout.unread:
+        with suppress(TypeError, ValueError, OverflowError, pa.ArrowException):
+            if data[name].dtype.kind != "f":
+                table = table.append_column(name, pa.array(data[name]))
+    return table, layout
+
+
+def _without_views(table: pa.Table) -> pa.Table:
+    """Polars gives its strings as views, which few of Arrow's functions take."""
+    for index, field in enumerate(table.schema):
+        if is_text(field.type) and "string_view" in str(field.type):
+            chunks = [
+                c.dictionary.cast(pa.large_string()).take(c.indices)
+                if hasattr(c, "indices")
+                else c.cast(pa.large_string())
+                for c in table[index].chunks
+            ]
+            table = table.set_column(index, field.name, pa.chunked_array(chunks, pa.large_string()))
+    return table
+
+
+def could_be_key(kind: pa.DataType) -> bool:
+    return is_text(kind) or bool(pa.types.is_integer(kind))
 
 
 def flattened(table: pa.Table) -> pa.Table:
@@ -93,12 +128,41 @@ def to_boxes(
         if layout.has("bbleft"):  # MOTChallenge's own names.
             metadata = metadata._replace(score_is_flag=True)
             columns["score"] = parsing.scores_or_none(columns["score"])
+        is_named = "label" in layout.fields and layout.holds_names("label")
+        metadata = metadata._replace(
+            base_is_open=layout.counts_frames(), ids_from_text=metadata.ids_from_text or is_named
+        )
         columns |= {"frame": frames, "drop_invalid": drop_invalid, "_metadata": metadata}
-        boxes = Boxes(_coordinates(table, layout), box_format=layout.box_format, **columns)
+        boxes = Boxes(
+            _coordinates(table, layout),
+            box_format=layout.box_format,
+            _unread=dict(_unread(table, layout)),
+            **columns,
+        )
+    if layout.has("width", "height") and "image_width" in layout.fields and _are_box_sizes(boxes):
+        boxes = boxes._with(frame=boxes._columns["frame"].with_details(sizes=None))
     is_open_images = layout.has("imageid", "labelname", "xmin")
     if is_open_images and boxes._statistics.extent <= LARGEST_NORMALIZED:
         return boxes._with_facts(normalized=True)  # Open Images.
     return boxes
+
+
+def _unread(table: pa.Table, layout: Layout) -> Iterator[tuple[str, Ids]]:
+    for name in (name for name in layout.unread if name in table.column_names):
+        if could_be_key(table[name].type) and not table[name].null_count:
+            with suppress(RowError):
+                yield f"{UNREAD}{name}", from_arrow(name, table[name])
+
+
+def _are_box_sizes(boxes: Boxes) -> bool:
+    """Whether what was taken for the sizes of the images is unknown, or mostly the boxes' own."""
+    if not (len(boxes) and has_image_sizes(boxes)):
+        return False
+    some = boxes[:: len(boxes) // 1000 + 1]
+    own = some.boxes[:, 2:] - some.boxes[:, :2]
+    rounding = 1.01 if own.max() > LARGEST_NORMALIZED else 0.01
+    is_image = (np.abs(image_sizes(some) - own) > rounding).any(axis=1)
+    return bool(2 * is_image.sum() < len(some))
 
 
 def _present(table: pa.Table, layout: Layout, field: str) -> list[str]:
@@ -167,9 +231,19 @@ def _ids(location: str, table: pa.Table, layout: Layout, field: str) -> Any:
     # Trackers leave the id out for a box that is on no track yet.
     if default is not None and columns and is_number(columns[0].type) and columns[0].null_count:
         columns[0] = pc.coalesce(columns[0], wrap(np.full(len(table), default)))
+    is_unnamed = field == "frame" and names and is_index(names[0])
+    if is_unnamed and columns[0].null_count == len(table):  # A spreadsheet's empty first column.
+        return None
+    if is_unnamed and not is_text(columns[0].type):
+        if pa.types.is_integer(columns[0].type) and len(columns[0].unique()) < len(table):
+            raise InputError(
+                f"{location}: has no frame column, but its index has repeated numbers. Name the "
+                "index 'frame' if they are frames, and otherwise set columns={'frame': None}"
+            )
+        return None
     found = [from_arrow(field, column) for column in columns]
-    if field == "frame" and len(found) == 1 and layout.names_files():
-        return found[0].as_strings()  # A file called 7 is not the image whose id is 7.
+    if field in ("frame", "label") and len(found) == 1 and layout.holds_names(field):
+        return found[0].as_strings()  # A file or class called 7 is not the one whose id is 7.
     if len(found) < 2 or not len(table):
         return found[0] if found else None
     # Two columns are an id and a name, if they go together in every row.

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
 from boxeval.data.arrays import BOX_FORMAT_REMEDY, BoxFormat
-from boxeval.data.schema import COLUMNS, FILE_NAMES, FRAME_NUMBERS, KEY_COLUMNS
+from boxeval.data.schema import (
+    CLASS_NAMES,
+    COLUMNS,
+    FILE_NAMES,
+    FRAME_NUMBERS,
+    KEY_COLUMNS,
+    NEVER_KEYS,
+)
 from boxeval.errors import InputError, require
 
 _NAMES = {name: f"{c.keys} {c.synonyms} {c.headers}" for name, c in COLUMNS.items()} | {
@@ -25,6 +32,7 @@ _SOUNDS_LIKE = {
     "sequence": "video|^seq|^clip|camera",
 }
 
+_MOST_UNREAD = 16
 _STARTS = [("xmin", "ymin"), ("x1", "y1"), ("left", "top"), ("xtl", "ytl"), ("minx", "miny")]
 _ENDS = [("xmax", "ymax"), ("x2", "y2"), ("right", "bottom"), ("xbr", "ybr"), ("maxx", "maxy")]
 _SIZES = [("width", "height"), ("w", "h")]
@@ -54,31 +62,53 @@ _FIELD_OF = {name.replace("_", ""): field for field in _NAMES for name in _NAMES
 
 
 class Layout(NamedTuple):
-    """Which columns hold the box (four, or one of lists) and each other field."""
+    """Which columns hold the box (four, or one of lists) and each other field.
+
+    Attributes:
+        unread: Other columns that could tell classes or videos apart.
+    """
 
     boxes: tuple[str, ...]
     box_format: BoxFormat
     fields: dict[str, tuple[str, ...]]
+    unread: tuple[str, ...] = ()
 
     def used(self) -> list[str]:
-        return list(dict.fromkeys([*self.boxes, *(n for ns in self.fields.values() for n in ns)]))
+        named = (name for names in self.fields.values() for name in names)
+        return list(dict.fromkeys([*self.boxes, *named, *self.unread]))
+
+    def without(self, no_keys: Collection[str]) -> Layout:
+        """For columns whose values show that they are no keys."""
+        return self._replace(unread=tuple(name for name in self.unread if name not in no_keys))
 
     def has(self, *keys: str) -> bool:
         return set(keys) <= set(map(plain, self.used()))
 
     def counts_frames(self) -> bool:
-        return self._frame_is_one_of(f"frame {FRAME_NUMBERS}")
+        return self._is_one_of("frame", f"frame {FRAME_NUMBERS}")
 
-    def names_files(self) -> bool:
-        return self._frame_is_one_of(FILE_NAMES)
+    def holds_names(self, field: str) -> bool:
+        """Whether the field's column has names, even if they look like numbers."""
+        return self._is_one_of(field, FILE_NAMES if field == "frame" else CLASS_NAMES)
 
-    def _frame_is_one_of(self, names: str) -> bool:
+    def _is_one_of(self, field: str, names: str) -> bool:
         known = names.replace("_", "").split()
-        return any(plain(name) in known for name in self.fields.get("frame", ()))
+        return any(plain(name) in known for name in self.fields.get(field, ()))
 
 
 class NoBoxColumns(InputError):
     """The line is no header. It may be a title above one."""
+
+
+class NoSuchColumn(NoBoxColumns):
+    """The column that `columns` names under this key is not there."""
+
+    key = ""
+
+
+def is_index(name: str) -> bool:
+    """Whether pandas gives this name to an index that has none."""
+    return plain(name) in ("unnamed0", "indexlevel0")
 
 
 def field_of(key: object) -> str:
@@ -114,16 +144,26 @@ def recognise(
         if len(names) > (2 if field in KEY_COLUMNS else 1):  # A key may have an id and a name.
             raise undecided(location, field, names)
 
-    spare = [n for n in free if n not in boxes and plain(n) and plain(n) not in _FIELD_OF]
+    spare = [n for n in free if n not in boxes and not is_index(n) and plain(n) not in _FIELD_OF]
+    spare = list(filter(plain, spare))
+    # Beside a whole box, these are the image's, unless their values turn out to be the box's.
+    sizes = {f"image_{plain(n)}": (n,) for n in spare if plain(n) in ("width", "height")}
+    fields = sizes | fields if len(sizes) == 2 else fields
     spare = [name for name in spare if _box_key(name) not in _BOX_KEYS]
     for field, sound in _SOUNDS_LIKE.items():
         alike = [name for name in spare if re.search(sound, plain(name))]
         if alike and field not in fields:
             raise InputError(
                 f"{location}: no column is known as the {field}. If it is {_listed(alike, 'or')}, "
-                f"set columns={{{field!r}: {alike[0]!r}}}; if there is none, give None for the name"
+                f"set columns={{{field!r}: {alike[0]!r}}}; if there is none, "
+                f"columns={{{field!r}: None}}"
             )
-    return Layout(boxes, box_format, {field: names for field, names in fields.items() if names})
+    if indices := [n for n in free if is_index(n)]:
+        fields.setdefault("frame", (indices[0],))
+    is_open = not fields.keys() >= {"label", "sequence"}
+    unread = [name for name in spare if is_open and not NEVER_KEYS.fullmatch(plain(name))]
+    fields = {field: names for field, names in fields.items() if names}
+    return Layout(boxes, box_format, fields, tuple(unread[:_MOST_UNREAD]))
 
 
 def undecided(location: object, field: str, names: Sequence[str]) -> InputError:
@@ -151,7 +191,11 @@ def _given(
         for name in map(str, wanted):
             same = [name] if name in header else [n for n in header if plain(n) == plain(name)]
             if len(same) != 1:
-                raise NoBoxColumns(f"{location}: has no column {name!r}; it has {_listed(header)}")
+                error = NoSuchColumn(
+                    f"{location}: has no column {name!r}; it has {_listed(header)}"
+                )
+                error.key = key
+                raise error
             names += same
         yield field, tuple(names)
 
@@ -187,7 +231,7 @@ def _box_columns(
     raise NoBoxColumns(
         f"{location}: found no box among the columns {_listed(header)}. Expected names such as "
         "x_min, y_min, x_max, y_max; or set columns={'boxes': [four names]} and box_format. "
-        "For MOT rows without a header set format='mot'"
+        "If the rows are MOT's, set format='mot'"
     )
 
 

@@ -41,7 +41,7 @@ def converted(name: str, column: pa.Array, kind: pa.DataType, expected: str) -> 
 
 
 def to_text(name: str, column: pa.Array) -> pa.Array:
-    expected = "UTF-8 text; save the file with that encoding"
+    expected = "UTF-8 text; set its encoding, such as encoding='utf-16' or encoding='cp1252'"
     return converted(name, column, pa.large_string(), expected)
 
 
@@ -84,7 +84,10 @@ def decimal_mark(columns: Iterable[tuple[str, pa.Array]], usual: str) -> str:
             decimals = _matches(column, rf"^[-+]?[\d{other}]*[{mark}]\d*([eE].*)?$")
             shown[mark] += int((decimals & ~either).sum())
             if mark != usual and doubt is None and either.any():
-                expected = f"to be told whether {mark!r} marks decimals or thousands: set decimal"
+                expected = (
+                    f"to be told whether {mark!r} marks decimals or thousands: "
+                    "set decimal=',' or decimal='.'"
+                )
                 doubt = _bad(name, column, int(either.argmax()), expected)
     if any(shown.values()):
         return max(shown, key=shown.__getitem__)
@@ -135,8 +138,10 @@ def _has_padding(integers: pa.Array) -> bool:
     width = np.int64 if integers.type == pa.large_string() else np.int32
     offsets: Integers = np.frombuffer(offset_buffer, width, integers.offset + len(integers) + 1)
     offsets = offsets[integers.offset :]
-    zeros = np.flatnonzero(np.frombuffer(data, np.uint8).take(offsets[:-1]) == ord("0"))
-    return bool((offsets[zeros + 1] - offsets[zeros] > 1).any())
+    text = np.frombuffer(data, np.uint8)
+    rows = np.flatnonzero(text.take(offsets[:-1]) <= ord("0"))  # A zero, or a minus sign.
+    digits = offsets[rows] + (text[offsets[rows]] == ord("-"))
+    return bool(((text[digits] == ord("0")) & (offsets[rows + 1] - digits > 1)).any())
 
 
 def to_flags(name: str, column: pa.Array) -> pa.Array:

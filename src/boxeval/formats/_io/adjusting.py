@@ -3,54 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boxeval.data.boxes import Boxes
-from boxeval.data.id_columns import INT64
 from boxeval.data.ids import Id, Ids
+from boxeval.data.offsets import unknown_class_base, with_offsets
 from boxeval.data.units import LARGEST_NORMALIZED, has_image_sizes, in_pixels
 from boxeval.errors import InputError
-from boxeval.formats._io.images import ImageSizes, images_for
+from boxeval.formats._io.images import Images, ImageSizes, images_for
 from boxeval.formats._io.names import names_for
 from boxeval.formats._io.source import Source
-from boxeval.pairing.checks import require_class_base
 
 
 def adjusted(source: Source, chunks: Iterable[Boxes]) -> Iterator[Boxes]:
     options, names, images = source.options, names_for(source), images_for(source)
     for boxes in chunks:
-        if options.frame_offset is not None:
-            boxes = _shifted(source, boxes, "frame", options.frame_offset)._with_facts(
-                base_is_open=False
-            )
-        if options.label_offset is not None:
-            boxes = _shifted(source, boxes, "label", options.label_offset)
-            boxes = boxes._with_facts(class_base_is_open=False, classes_count_from_zero=False)
+        if options.frame_offset is not None or options.label_offset is not None:
+            boxes = with_offsets(boxes, options.frame_offset, options.label_offset)
         if names:
             boxes = _named(source, boxes, *names)
         if options.normalized is not None:
             boxes = _declared(source, boxes, options.normalized)
         yield _sized(source, boxes, images)
-
-
-def _shifted(source: Source, boxes: Boxes, column: str, offset: int) -> Boxes:
-    ids = boxes._ids(column)
-    if not offset or (not len(boxes) and (ids is None or ids.is_text)):
-        return boxes
-    if ids is None or ids.is_text:
-        raise InputError(f"{column}_offset: {source.path} has no {column} numbers")
-    for codes in (ids.codes, ids.listed):
-        if codes is not None and len(codes):
-            end = int(codes.max() if offset > 0 else codes.min()) + int(offset)
-            if end not in INT64:
-                raise InputError(f"{column}_offset: gives {column} {end}, past 64 bits")
-    listed = None if ids.listed is None else ids.listed + offset
-    # An image's name would still join it to the same image, whatever its new number.
-    details = {k: v for k, v in ids.details.items() if (column, k) != ("frame", "names")}
-    return boxes._with(**{column: Ids(ids.codes + offset, None, listed, details, ids.complete)})
 
 
 def _named(source: Source, boxes: Boxes, location: str, names: dict[Id, str]) -> Boxes:
@@ -59,11 +35,13 @@ def _named(source: Source, boxes: Boxes, location: str, names: dict[Id, str]) ->
     if ids is None or (len(boxes) and by_text != ids.is_text):
         if shared or not len(boxes) or (ids is not None and not by_text):
             return boxes
-        raise InputError(f"names: {source.path} has no class ids of the kind that {location} has")
+        raise InputError(f"`names`: {source.path} has no class ids of the kind that {location} has")
     if ids.names is not None and shared:
         return boxes
-    if boxes._metadata.class_base_is_open and 0 in names:
-        require_class_base(source.path, ids.tolist(ids.unique()))
+    if boxes._metadata.class_base_is_open and 0 in names and len(boxes) and ids.codes.min() > 0:
+        if not (ids.codes.max() not in names and names.keys() >= {*(ids.unique() - 1).tolist()}):
+            raise unknown_class_base(source.path)
+        ids, boxes = Ids(ids.codes - 1), boxes._with_facts(label_offset=-1)
     ids = ids if len(boxes) else Ids(ids.codes)
     ids = ids.listing(list(names), complete=True, names=list(names.values()))
     if (index := ids.listing_index()).min(initial=0) < 0:
@@ -71,9 +49,10 @@ def _named(source: Source, boxes: Boxes, location: str, names: dict[Id, str]) ->
         frame = f", frame {frames.at(row)!r}" if frames else ""
         raise InputError(
             f"{source.path}{frame}: got class {ids.at(row)!r}, which is not among the {len(names)} "
-            f"in {location}; are these the right names, or is label_offset needed?"
+            f"in {location}; give the right `names`, or a label_offset"
         )
-    return boxes._with(label=ids)._with_facts(image_labels=None, class_base_is_open=False)
+    facts = dict.fromkeys(("class_base_is_open", "classes_from_mot"), False)
+    return boxes._with(label=ids)._with_facts(image_labels=None, **facts)
 
 
 def _declared(source: Source, boxes: Boxes, normalized: bool) -> Boxes:
@@ -88,7 +67,7 @@ def _declared(source: Source, boxes: Boxes, normalized: bool) -> Boxes:
     return boxes._with_facts(normalized=normalized)
 
 
-def _sized(source: Source, boxes: Boxes, images: Path | None) -> Boxes:
+def _sized(source: Source, boxes: Boxes, images: Images | None) -> Boxes:
     size, frames = source.options.image_size, boxes._ids("frame")
     if frames is None and size is not None and boxes._metadata.normalized:
         # Sizes are kept by frame, so boxes without a frame are scaled at once.
@@ -98,6 +77,8 @@ def _sized(source: Source, boxes: Boxes, images: Path | None) -> Boxes:
         return boxes
     frames = frames.with_details()
     if images is not None and size is None:
+        if not images.has_any():
+            return boxes
         sizes: Any = ImageSizes(
             images, frames.names or list(map(str, frames.tolist(frames.listed)))
         )

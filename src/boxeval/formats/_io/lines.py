@@ -6,7 +6,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from boxeval.data.arrow import wrap
 from boxeval.data.tables.convert import Chunk
 from boxeval.errors import InputError, RowError
 from boxeval.formats._io.chunks import FILE
-from boxeval.formats._io.sample import NOT_UTF8
+from boxeval.formats._io.opening import NOT_UTF8, is_compressed, opened
 from boxeval.formats._io.source import Source
 from boxeval.support.threads import in_order
 
@@ -26,7 +26,6 @@ BLANK = b' \t,;|"\r\n'
 
 _HEAD_BYTES = 1 << 20
 _HEAD_LINES = 100
-_STEP = 1 << 12
 _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")
 
 Layout = TypeVar("Layout")
@@ -36,15 +35,17 @@ class Lines(NamedTuple):
     file: Path
     offset: int
     data: bytes
+    encoding: str | None
 
     def locator(self) -> Callable[[int], str]:
         """Lines are counted only for an error, by reading the file again."""
-        file, offset, length = self.file, self.offset, len(self.data)
+        file, offset, length, encoding = self.file, self.offset, len(self.data), self.encoding
 
         def locate(row: int) -> str:
-            with file.open("rb") as stream:
+            with opened(file, encoding) as stream:
                 feeds = returns = 0
-                while data := stream.read(min(CHUNK_BYTES, offset - stream.tell())):
+                for start in range(0, offset, CHUNK_BYTES):
+                    data = stream.read(min(CHUNK_BYTES, offset - start))
                     feeds, returns = feeds + data.count(b"\n"), returns + data.count(b"\r")
                 before = max(feeds, returns)
                 starts = list(_row_lines(stream.read(length)))
@@ -80,10 +81,12 @@ class HeadLine(NamedTuple):
     text: str
 
 
-def head(file: Path) -> Iterator[HeadLine]:
+def head(file: Path, encoding: str | None) -> Iterator[HeadLine]:
     """The first lines that are not blank, where a title or a header may be."""
-    with file.open("rb") as stream:
+    with opened(file, encoding) as stream:
         data = stream.read(_HEAD_BYTES)
+    if 0 in data[:2]:  # UTF-16 without a mark is valid UTF-8.
+        raise InputError(f"{file}: {NOT_UTF8}")
     start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
     found = 0
     for number, line in enumerate(_LINE.finditer(data, start), 1):
@@ -118,7 +121,7 @@ def parse_files(
         for number, file in enumerate(source.paths()):
             if (start := find_start(file)) is None:
                 continue
-            for lines in _cut(file, start[0]):
+            for lines in _cut(file, start[0], source.options.encoding):
                 if not lines.data.isspace():
                     yield number, lines, start[1]
                 done += len(lines.data)
@@ -134,18 +137,32 @@ def parse_files(
     return in_order(work, tasks(), source.options.threads)
 
 
-def _cut(file: Path, offset: int) -> Iterator[Lines]:
-    with file.open("rb") as stream:
-        size = file.stat().st_size
-        while offset < size:
-            end = _line_end(stream, offset + CHUNK_BYTES, size)
-            stream.seek(offset)
-            data = stream.read(end - offset)
+def _cut(file: Path, offset: int, encoding: str | None) -> Iterator[Lines]:
+    size, rest = file.stat().st_size, b""
+    with opened(file, encoding) as stream:
+        stream.read(offset)
+        while True:
+            wanted = max(CHUNK_BYTES, len(rest))
+            data = rest + stream.read(wanted)
+            more = len(data) - len(rest) == wanted
+            end = (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1) if more else len(data)
+            if len(data) > LONGEST_LINE and not re.search(rb"[\r\n]", data[:LONGEST_LINE]):
+                raise InputError(
+                    f"{file}: a line after byte {offset:,} is longer than the limit of "
+                    f"{LONGEST_LINE >> 20} MiB"
+                )
+            data, rest = data[:end], data[end:]
             if b'"' in data and data.count(b'"') % 2:
-                data += _rest_of_quoted(stream.read(_HEAD_BYTES))
-            yield Lines(file, offset, data)
+                rest += stream.read(max(_HEAD_BYTES - len(rest), 0))
+                quoted = _rest_of_quoted(rest[:_HEAD_BYTES])
+                data, rest = data + quoted, rest[len(quoted) :]
+            is_plain = encoding is None and not is_compressed(file.name)
+            if not more and (offset + len(data) if is_plain else file.stat().st_size) < size:
+                raise InputError(f"{file}: became shorter while it was read")
+            if data:
+                yield Lines(file, offset, data, encoding)
             offset += len(data)
-            if not data:  # The file shrank.
+            if not (more or rest):
                 return
 
 
@@ -157,18 +174,3 @@ def _rest_of_quoted(data: bytes) -> bytes:
         if quotes % 2 == 0:
             return data[: line.end()] if line.end() < _HEAD_BYTES else b""
     return b""
-
-
-def _line_end(stream: BinaryIO, position: int, size: int) -> int:
-    """Where the line that holds `position` ends."""
-    stream.seek(position)
-    for start in range(position, position + LONGEST_LINE, _STEP):
-        data = stream.read(_STEP)
-        if ending := re.search(rb"\r\n?|\n", data):
-            return start + ending.end()
-        if len(data) < _STEP:
-            return size
-    raise InputError(
-        f"{stream.name}: the line at byte {position:,} is longer than the limit of "
-        f"{LONGEST_LINE >> 20} MiB"
-    )

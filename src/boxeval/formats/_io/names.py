@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from boxeval.data.ids import Id
 from boxeval.errors import InputError
-from boxeval.formats._io.sample import NOT_UTF8
+from boxeval.formats._io.opening import NOT_UTF8, read_bytes
 from boxeval.formats._io.source import Source
 
 LARGEST_NAMES_FILE = 1 << 22
@@ -24,22 +25,24 @@ def names_for(source: Source) -> tuple[str, dict[Id, str]] | None:
     if names is None:
         return None
     if isinstance(names, str | os.PathLike):
-        return str(names), _checked(str(names), _from_file(Path(names)))
+        return str(names), _checked(str(names), read_names(Path(names), source.options.encoding))
     return "names", _checked("names", names)
 
 
-def _from_file(file: Path) -> Any:
-    if not file.is_file():
-        raise InputError(f"names: {file} is not a file")
-    if file.stat().st_size > LARGEST_NAMES_FILE:
-        raise InputError(f"{file}: is larger than the limit of 4 MiB for class names")
+def read_text(file: Path, encoding: str | None, largest: int = LARGEST_NAMES_FILE) -> str:
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        return read_bytes(file, encoding, largest).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{file}: {NOT_UTF8}") from None
+
+
+def read_names(file: Path, encoding: str | None) -> Any:
+    if not file.is_file():
+        raise InputError(f"`names`: {file} is not a file")
     if file.suffix.lower() in (".yaml", ".yml", ".json"):
-        return _from_yaml(file, text)
-    lines = [line.strip() for line in text.rstrip().split("\n")]
+        return _from_yaml(file)
+    text = read_text(file, encoding)
+    lines = [line.strip() for line in text.rstrip().splitlines()]
     if "" in lines:
         raise InputError(
             f"{file}, line {lines.index('') + 1}: is blank, so the numbers of the names after "
@@ -48,15 +51,21 @@ def _from_file(file: Path) -> Any:
     return lines
 
 
-def _from_yaml(file: Path, text: str) -> Any:
+def load_yaml(file: Path) -> Any:
     import yaml
 
     try:
         # This loader builds only strings, so classes called "no" or "007" stay as they are.
-        content = yaml.load(text, yaml.BaseLoader)
+        return yaml.load(read_text(file, None), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{file}: is not valid YAML: {' '.join(str(error).split())}") from None
-    names = content.get("names") if isinstance(content, dict) else content
+
+
+def _from_yaml(file: Path) -> Any:
+    names = content = load_yaml(file)
+    if isinstance(content, dict):
+        count = int(nc) if re.fullmatch(r"\d{1,6}", nc := str(content.get("nc"))) else 0
+        names = content.get("names") or [f"class_{k}" for k in range(count)] or None
     if not isinstance(names, list | dict):
         raise InputError(f"{file}: has no list or mapping under 'names'")
     return names
@@ -68,7 +77,7 @@ def _checked(location: str, names: Any) -> dict[Id, str]:
             f"{location}: got {type(names).__name__}, expected a file, list or mapping"
         )
     pairs: list[tuple[Any, Any]] = list(
-        names.items() if isinstance(names, Mapping) else enumerate(names)
+        names.items() if hasattr(names, "items") else enumerate(names)
     )
     for key, name in pairs:
         if not isinstance(name, str):

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
 from boxeval.data.arrays import BOX_FORMATS, BoxFormat
+from boxeval.data.offsets import LabelOffset, checked_offsets
 from boxeval.data.schema import ROLES, Role
 from boxeval.errors import require, require_choice, require_count
 
 Location: TypeAlias = str | PathLike[str]
 
 # These mean something only to some formats.
-PARTICULAR_OPTIONS = ("box_format", "columns", "score_column", "decimal", "files_are")
+PARTICULAR_OPTIONS = ("box_format", "columns", "score_column", "decimal", "files_are", "encoding")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,10 +24,12 @@ class ReadOptions:
     """The keywords of `read`, as one value that can be passed around and pickled.
 
     Args:
-        format: "coco", "mot", "yolo", "text", "voc", "cvat", "csv", "tsv", "jsonl" or "parquet".
-            Needed only where the path and the first lines leave it open.
+        format: "coco", "mot", "kitti", "yolo", "text", "voc", "voc_results", "cvat", "csv", "tsv",
+            "jsonl" or "parquet". Needed only where the path and the first lines leave it open.
+        split: Which part of a data set to read, such as "val" or "test".
+        encoding: The encoding of text that is not UTF-8, such as "utf-16" or "cp1252".
         box_format: "xyxy", "xywh" or "cxcywh", where the format or the column names do not say.
-        frame_offset: Added to each frame number. Any value, 0 too, says that the base is right.
+        frame_offset: Added to each frame number. Any value, 0 too, says that it is right.
         label_offset: Added to each class number, before `names` applies.
         names: Class names: a list, a mapping from ids, a `data.yaml`, or a file with one name on
             each line.
@@ -49,9 +52,11 @@ class ReadOptions:
     """
 
     format: str | None = None
+    split: str | None = None
+    encoding: str | None = None
     box_format: BoxFormat | None = None
     frame_offset: int | None = None
-    label_offset: int | None = None
+    label_offset: LabelOffset | None = None
     names: Location | Sequence[str] | Mapping[Any, str] | None = None
     columns: Mapping[str, str | Sequence[str] | None] | None = None
     score_column: Literal["second", "last", "none"] | None = None
@@ -70,6 +75,7 @@ class ReadOptions:
                 require_choice(name, value, _CHOICES[name])
             elif value is not None and name in _CHECKS:
                 require(_CHECKS[name][0](value), name, value, _CHECKS[name][1])
+        checked_offsets(self.frame_offset, self.label_offset)
         if self.threads is not None:
             require_count("threads", self.threads)
 
@@ -80,8 +86,11 @@ def take_reading(settings: dict[str, Any]) -> dict[str, Any]:
     return {k: settings[k] if k == "threads" else settings.pop(k) for k in names & settings.keys()}
 
 
-def _is_offset(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and abs(int(value)) < 2**63
+def _is_encoding(value: Any) -> bool:
+    try:
+        return isinstance("".encode(value), bytes)
+    except (LookupError, TypeError, ValueError):
+        return False
 
 
 def _is_size(value: Any) -> bool:
@@ -98,8 +107,8 @@ _CHOICES = {
 }
 _CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "format": (lambda value: isinstance(value, str), "the name of a format"),
-    "frame_offset": (_is_offset, "a whole number"),
-    "label_offset": (_is_offset, "a whole number"),
+    "split": (lambda value: isinstance(value, str), "a name such as 'val'"),
+    "encoding": (_is_encoding, "the name of an encoding, such as 'utf-16'"),
     "normalized": (lambda value: isinstance(value, bool), "True or False"),
     "columns": (lambda value: isinstance(value, Mapping), "{field: column name}"),
     "images": (lambda value: isinstance(value, str | PathLike), "a folder"),

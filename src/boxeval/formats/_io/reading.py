@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from boxeval import _core
 from boxeval.data.boxes import Boxes
+from boxeval.data.file_ids import loosely
 from boxeval.data.ids import Ids
+from boxeval.data.schema import COLUMNS
 from boxeval.errors import IdTypeError
 from boxeval.formats._io.adjusting import adjusted
+from boxeval.formats._io.advice import advising
 from boxeval.formats._io.discovery import system_errors
 from boxeval.formats._io.source import Source
 from boxeval.support.progress import progress, share_of
+from boxeval.support.threads import limited
 
 _MOST_PARTS = 1024
 
@@ -26,17 +33,37 @@ def read_whole(sources: Sequence[Source]) -> list[Boxes]:
 def chunks_of(source: Source) -> Iterator[Boxes]:
     """Yields at least one chunk, and exactly one unless `source.rows` is set."""
     are_strings, boxes = dict.fromkeys(source.text_ids, True), None
-    with system_errors():
-        for boxes in adjusted(source, source.format.read(source) if source.files else ()):
-            yield _with_same_id_types(source, boxes, are_strings) if source.rows else boxes
+    with advising(source), system_errors():
+        chunks = adjusted(source, source.format.read(source) if source.files else ())
+        while True:
+            with limited(source.options.threads):
+                if (following := next(chunks, None)) is None:
+                    break
+                boxes = following
+            yield _with_same_id_types(source, boxes, are_strings) if source.rows else _whole(boxes)
         if boxes is None:
-            yield from adjusted(source, [Boxes([], _metadata=source.metadata(normalized=None))])
+            facts = source.metadata(normalized=None, files_are_sequences=source.is_folder)
+            yield from adjusted(source, [Boxes([], _metadata=facts)])
+
+
+def _whole(boxes: Boxes) -> Boxes:
+    """Notes which files are empty, which the rows no longer show once some are picked."""
+    if not boxes._metadata.files_are_sequences or (files := boxes._ids("sequence")) is None:
+        return boxes
+    if files.listed is None or "has_rows" in files.details:
+        return boxes
+    has_rows = np.isin(files.listed, _core.unique(files.codes, 0)).tolist()
+    return boxes._with(sequence=files.with_details(has_rows=has_rows))
 
 
 def _with_same_id_types(source: Source, boxes: Boxes, are_strings: dict[str, bool]) -> Boxes:
     """In text, all ids are strings if any is. But earlier chunks can no longer be changed."""
     for name, ids in boxes._columns.items() if len(boxes) else ():
-        if isinstance(ids, Ids) and are_strings.setdefault(name, ids.is_text) != ids.is_text:
+        if (
+            name in COLUMNS
+            and isinstance(ids, Ids)
+            and are_strings.setdefault(name, ids.is_text) != ids.is_text
+        ):
             if ids.is_text:
                 raise IdTypeError(
                     name,
@@ -58,6 +85,8 @@ def by_sequence(source: Source) -> dict[str, Source] | None:
     # A table's files are sequences unless it has a column for them, or they are its parts.
     stems, ids = source.stems(), first_chunk(source)._ids("sequence")
     if ids is None or ids.listed is None or ids.tolist(ids.listed) != stems:
+        return None
+    if len(set(stems := list(map(loosely, stems)))) < len(stems):
         return None
     source = source.with_options(files_are="sequences")
     return {

@@ -8,16 +8,19 @@ from importlib import import_module
 from boxeval.errors import require_choice
 from boxeval.formats._io.source import Format
 
-# Each format's module, which defines `FORMAT`, and the endings of its files in lower case.
+# Each format's module, which defines `FORMAT`, and the endings of its files in lower case. Of two
+# formats that are equally sure of a file, the first takes it.
 FORMATS = {
     "coco": ("coco", ".json"),
+    "voc_results": ("voc_results", ".txt"),
+    "kitti": ("kitti", ".txt"),
     "mot": ("mot", ".txt"),
     "yolo": ("yolo", ".txt"),
     "text": ("text", ".txt"),
     "voc": ("voc", ".xml"),
     "cvat": ("cvat", ".xml"),
     "csv": ("csv", ".csv"),
-    "tsv": ("csv", ".tsv", ".tab"),
+    "tsv": ("csv", ".tsv", ".tab", ".txt"),
     "jsonl": ("jsonl", ".jsonl", ".ndjson"),
     "parquet": ("parquet", ".parquet", ".pq"),
 }

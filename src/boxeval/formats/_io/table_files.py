@@ -9,7 +9,6 @@ from boxeval.data.boxes import Boxes
 from boxeval.data.tables.convert import Chunk, to_boxes
 from boxeval.data.tables.headers import Layout, recognise
 from boxeval.formats._io.chunks import FILE, grouped
-from boxeval.formats._io.file_ids import named_ids
 from boxeval.formats._io.source import Source
 
 TABLE_OPTIONS = ("box_format", "columns", "files_are")
@@ -40,8 +39,8 @@ def read_tables(
         by_file = FILE in names and "sequence" not in own.fields
         if by_file:
             own = own._replace(fields=own.fields | {"sequence": (FILE,)})
-        metadata = source.metadata(base_is_open=own.counts_frames())
+        metadata = source.metadata(files_are_sequences=by_file)
         boxes = to_boxes(chunk, own, metadata, source.options.drop_invalid, source.options.threads)
         if by_file and (files := boxes._ids("sequence")):
-            boxes = boxes._with(sequence=named_ids(source.folder, files.codes, source.stems()))
+            boxes = boxes._with(sequence=source.sequences(files.codes))
         yield boxes

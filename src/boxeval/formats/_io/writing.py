@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from boxeval.data.borrowing import require_unchanged
 from boxeval.data.boxes import Boxes
 from boxeval.data.schema import ROLES, Role
 from boxeval.errors import InputError, require_choice
@@ -34,6 +35,7 @@ def write(
     writer = writer_for(path := Path(location), told)
     if role is not None:
         require_choice("role", role, ROLES)
+    require_unchanged(boxes._loans, thoroughly=True)
     with progress(f"Writing {path}") as report, replacing(path) as file:
         writer(boxes, file, report, role=role, like=like)
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from boxeval.data.arrays import Floats
 from boxeval.data.arrow import strings, view
 from boxeval.data.tables import parsing
 from boxeval.errors import InputError, RowError
+from boxeval.formats._io import opening
 
 # Nothing is ever expanded or fetched. The parser follows the encoding that a file declares.
 SAFE: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False}
@@ -28,13 +31,21 @@ def opened(file: Path, largest: int) -> Iterator[Any]:
     if not file.is_file() or file.stat().st_size > largest:
         raise InputError(f"{file}: expected a regular file within the limit of {largest >> 20} MiB")
     try:
-        with file.open("rb", buffering=0) as stream:
-            yield stream
+        if opening.is_compressed(file.name):
+            yield io.BytesIO(opening.read_bytes(file, None, largest))
+        else:
+            with file.open("rb", buffering=0) as stream:
+                yield _nameless(stream)
     except etree.XMLSyntaxError as error:
         if "depth in document" in error.msg:
             raise InputError(f"{file}: is nested deeper than the limit of 256") from None
         causes = "is it cut short, or not in the encoding that it declares?"
         raise InputError(f"{file}: is not valid XML: {error.msg}; {causes}") from None
+
+
+def _nameless(stream: Any) -> Any:
+    """lxml fails on a file whose name is not UTF-8."""
+    return SimpleNamespace(read=stream.read)
 
 
 def require_root(file: Path, element: Any, tag: str) -> None:
@@ -49,9 +60,9 @@ def require_root(file: Path, element: Any, tag: str) -> None:
 
 def root_tag(file: Path) -> str | None:
     """None if the file does not start as XML."""
-    with file.open("rb") as stream:
+    with opening.opened(file) as stream:
         try:
-            return str(next(etree.iterparse(stream, ("start",), **SAFE))[1].tag)
+            return str(next(etree.iterparse(_nameless(stream), ("start",), **SAFE))[1].tag)
         except etree.XMLSyntaxError:
             return None
 

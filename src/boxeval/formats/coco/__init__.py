@@ -13,4 +13,10 @@ def _write(*arguments: Any, **keywords: Any) -> None:
     write(*arguments, **keywords)
 
 
-FORMAT = Format(read, write=_write, box_format="xywh", facts=Metadata(area_only_annotates=True))
+FORMAT = Format(
+    read,
+    write=_write,
+    options=("box_format", "encoding"),
+    box_format="xywh",
+    facts=Metadata(area_only_annotates=True, class_base_is_open=True),
+)

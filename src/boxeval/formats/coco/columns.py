@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from boxeval import _core
 from boxeval.data.arrays import Array, Integers
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError
+from boxeval.formats._io.opening import NOT_UTF8, is_compressed, opened
 
 RECORD_KEYS = ("annotations", "predictions", "results", "detections")
 
@@ -141,6 +142,8 @@ def read_columns(
     path: str | os.PathLike[str],
     *,
     annotation_ids: bool = False,
+    images_as_text: bool = False,
+    encoding: str | None = None,
     threads: int = 0,
     chunk_bytes: int = 0,
 ) -> CocoColumns:
@@ -148,22 +151,25 @@ def read_columns(
 
     Args:
         annotation_ids: Keeps the annotations' own `id` too.
+        images_as_text: Keeps each record's `image_id` as text, whether it is a number or not.
         chunk_bytes: How much text a thread parses at a time; 0 for the usual amount.
 
     Raises:
         OSError: The file cannot be opened.
     """
+    fields = [*_RECORD_FIELDS, *[_ANNOTATION_ID] * annotation_ids]
+    fields[0] = ("image_id", "text", "stems") if images_as_text else fields[0]
     requests = (
-        (RECORD_KEYS, (*_RECORD_FIELDS, _ANNOTATION_ID) if annotation_ids else _RECORD_FIELDS),
+        (RECORD_KEYS, fields),
         (("images",), _IMAGE_FIELDS),
         (("categories",), _CATEGORY_FIELDS),
     )
-    with Path(path).open("rb", buffering=0) as file:
+    with _as_plain_file(Path(path), encoding) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path}: got a pipe or device, expected a regular file")
-        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            raise InputError(f"{path}: got UTF-16 text, expected UTF-8; save the file as UTF-8")
+        if b"\0" in file.read(4):  # As the first characters of JSON in UTF-16 have.
+            raise InputError(f"{path}: {NOT_UTF8}")
         try:
             lists, pools = _core.coco_json.read_lists(
                 file.fileno(), status.st_size, requests, threads, chunk_bytes
@@ -189,3 +195,20 @@ def read_columns(
     return CocoColumns(
         *(records(found, fields) for found, (_, fields) in zip(lists, requests, strict=True))
     )
+
+
+@contextmanager
+def _as_plain_file(path: Path, encoding: str | None) -> Iterator[Any]:
+    """The core reads a file in parallel, so one that must be decoded is first copied."""
+    if encoding is None and not is_compressed(path.name):
+        with path.open("rb", buffering=0) as file:
+            yield file
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryFile() as copy:
+        with opened(path, encoding) as stream:
+            shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy

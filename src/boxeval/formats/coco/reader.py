@@ -10,6 +10,7 @@ import numpy as np
 from boxeval import _core
 from boxeval.data.arrays import Flags, Floats, Integers
 from boxeval.data.boxes import Boxes
+from boxeval.data.file_ids import benchmark_of
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError, RowError
 from boxeval.formats._io.source import Source
@@ -25,7 +26,16 @@ _NO_IDS = np.empty(0, np.int64)
 def read(source: Source) -> Iterator[Boxes]:
     """Reads the boxes in file order. Errors name a record by its index, as `annotations[0]`."""
     path, threads = source.file(0), source.options.threads or 0
-    records, images, categories = read_columns(path, threads=threads)
+    records, images, categories = read_columns(
+        path, threads=threads, encoding=source.options.encoding
+    )
+    if records and images is None and _has_mixed_stems(records):
+        again = read_columns(
+            path, threads=threads, encoding=source.options.encoding, images_as_text=True
+        )
+        stems = (again.annotations or records).columns["image_id"]
+        ids = Ids.of(list(stems.texts or ())).take(stems.values)
+        records.columns["image_id"] = stems._replace(values=ids.codes, texts=ids.categories)  # type: ignore[arg-type]
     if records is None and images is None:
         raise InputError(
             f"{path}: got an object without a list of boxes, expected COCO JSON: "
@@ -37,6 +47,13 @@ def read(source: Source) -> Iterator[Boxes]:
     except RowError as error:
         key = error.column if error.column in ("images", "categories") else records.key
         raise InputError(f"{path}, {key}[{error.row}]: {error.problem}") from None
+
+
+def _has_mixed_stems(records: Records) -> bool:
+    """Ultralytics writes a file's stem as the id, and as a number where it is one."""
+    ids = records.columns.get("image_id")
+    is_mixed = ids is not None and min(ids.first_integer, ids.first_string) >= 0
+    return is_mixed and "file_name" not in records.columns and "score" in records.columns
 
 
 class _Listing(NamedTuple):
@@ -52,7 +69,16 @@ def _to_boxes(
 ) -> Boxes:
     columns, threads = records.columns, source.options.threads or 0
     boxes = _throughout(records, "bbox").values.reshape(-1, 4)
-    score = _throughout(records, "score").values if "score" in columns else None
+    # Annotations that were corrected by hand keep the scores of those that were not.
+    is_corrected = (
+        images
+        and "score" in columns
+        and len(columns["score"].missing)
+        and source.options.role != "predictions"
+    )
+    score = (
+        _throughout(records, "score").values if "score" in columns and not is_corrected else None
+    )
     if images is None and "file_name" in columns and not len(columns["file_name"].missing):
         frame = _frames_with_files(records)
     else:
@@ -69,7 +95,13 @@ def _to_boxes(
         track=_tracks(records),
     )
     image_labels = _image_labels(images, categories)
-    return found._with_facts(image_labels=image_labels, class_base_is_open=categories is None)
+    # MOT17 that was saved as COCO JSON has its sequences' names in the images' ids.
+    ids = frame.categories if images and found.ignore is not None and frame.categories else ()
+    benchmark = benchmark_of({name.partition("/")[0] for name in ids})
+    is_open = categories is None
+    return found._with_facts(
+        image_labels=image_labels, class_base_is_open=is_open, benchmark=benchmark
+    )
 
 
 def _throughout(records: Records, key: str) -> Column:

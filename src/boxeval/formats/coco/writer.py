@@ -13,13 +13,15 @@ import pyarrow.compute as pc
 from boxeval import _core
 from boxeval.data.boxes import Boxes
 from boxeval.data.id_columns import id_column
-from boxeval.data.ids import Ids
+from boxeval.data.ids import Id, Ids
+from boxeval.data.offsets import with_offsets
 from boxeval.data.schema import Role
-from boxeval.data.units import in_pixels
+from boxeval.data.units import has_image_sizes, image_sizes, in_pixels
 from boxeval.errors import InputError
 from boxeval.formats.coco.reader import LVIS_KEYS
-from boxeval.pairing.checks import pair_statistics, validate
+from boxeval.pairing.checks import find_problems, settled_label_offset
 from boxeval.pairing.pairs import as_annotations, pair
+from boxeval.pairing.statistics import whole_statistics
 from boxeval.support.progress import Report
 
 _BATCH_ROWS = 1 << 16
@@ -89,7 +91,7 @@ def _role_of(boxes: Boxes) -> Role:
     if boxes._metadata.score_is_flag and len(boxes) and np.isin(boxes.score, (-1, 0, 1)).all():
         raise InputError(
             f"{boxes._describe('boxes')}: MOT's seventh column has only 0 and 1, which can be "
-            "flags or scores; set role to 'annotations' or 'predictions'"
+            "flags or scores; set role='annotations' or role='predictions'"
         )
     return "predictions"
 
@@ -99,20 +101,33 @@ def _with_image_ids(boxes: Boxes) -> Boxes:
     frames = boxes._ids("frame") or id_column("frame", 1, len(boxes))
     sequences = boxes._ids("sequence")
     if sequences is None:
-        return boxes._with(frame=frames)
+        boxes = boxes._with(frame=frames)
+        if boxes._metadata.videos and has_image_sizes(boxes) and len(boxes):
+            frames = frames.with_details()
+            size = image_sizes(boxes[:1])[:1]
+            boxes = boxes._with(
+                frame=frames.with_details(sizes=size.repeat(len(frames.unique()), 0))
+            )
+        return boxes
     pairs = np.column_stack([sequences.codes, frames.codes])
     codes, firsts = _core.factorize_records(pairs.reshape(-1).view(np.uint8), 16)
     frames = frames.take(firsts)
     names = [
-        f"{sequence}/{frame:06}" if isinstance(frame, int) else f"{sequence}/{frame}"
+        f"{_sortable(sequence)}/{_sortable(frame)}"
         for sequence, frame in zip(sequences.take(firsts).tolist(), frames.tolist(), strict=True)
     ]
-    listed = frames.details.get("sizes")
-    sizes = None if listed is None else np.asarray(listed)[frames.listing_index()]
+    sizes = image_sizes(boxes[firsts]) if has_image_sizes(boxes) else None
     images = Ids(codes, names).with_details(sizes=sizes)
     return boxes._with(sequence=None, frame=images)._with_facts(
-        image_labels=None, base_is_open=False
+        image_labels=None, base_is_open=False, files_are_sequences=False, videos={}
     )
+
+
+def _sortable(key: Id) -> str:
+    """Spells numbers so that they sort as text, since the order of images decides tied scores."""
+    if isinstance(key, str):
+        return key
+    return f"-{10**19 + key}" if key < 0 else f"{'~' * (len(str(key)) - 6)}{key:06}"
 
 
 def _with_class_ids(boxes: Boxes) -> Boxes:
@@ -134,8 +149,12 @@ def _with_ids_of(annotations: Boxes, predictions: Boxes) -> Boxes:
         name: replace(annotations._columns[name].with_details(), complete=True)
         for name in ("frame", "label")
     }
-    pairing = pair(annotations._with(**own), predictions, pixels_needed=True)
-    validate(pair_statistics(pairing, check=True))
+    pairing = pair(annotations._with(**own), predictions, units="pixels")
+    statistics = whole_statistics(pairing)
+    if settled := settled_label_offset(statistics, may_ask=True):
+        return _with_ids_of(annotations, with_offsets(predictions, None, **settled))
+    for problem in find_problems(statistics):
+        raise problem
     for name, ids in own.items():
         index = pairing.ids(name, pairing.predictions._columns[name].codes).listing_index()
         own[name] = Ids(ids.listed[index], ids.categories)

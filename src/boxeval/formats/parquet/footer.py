@@ -15,7 +15,8 @@ import numpy as np
 
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Ids
-from boxeval.data.metadata import Metadata
+from boxeval.data.metadata import Metadata, Video
+from boxeval.data.schema import COLUMNS
 from boxeval.errors import InputError
 
 KEY = b"boxeval"
@@ -25,14 +26,21 @@ Facts: TypeAlias = dict[str, Any]
 
 _PAIRS = ("negative", "not_exhaustive")
 # Every fact that is true or false is saved, so a new one needs no change here.
-_ORIGIN = ["format", "normalized", *(k for k, v in Metadata._field_defaults.items() if v is False)]
+_ORIGIN = [
+    "format",
+    "normalized",
+    "benchmark",
+    "label_offset",
+    *(k for k, v in Metadata._field_defaults.items() if v is False),
+]
 # A file may name its source's format without stating the facts that follow from it.
 _IMPLIED = {
-    "coco": "area_only_annotates",
-    "mot": "is_video",
-    "csv": "ids_from_text",
-    "tsv": "ids_from_text",
-    "frames": "frames_are_positions",
+    "coco": {"area_only_annotates"},
+    "mot": {"is_video", "frames_count_from_one"},
+    "cvat": {"frames_count_from_zero"},
+    "csv": {"ids_from_text"},
+    "tsv": {"ids_from_text"},
+    "frames": {"frames_are_positions", "frames_are_entries"},
 }
 
 
@@ -40,7 +48,7 @@ def describe(boxes: Boxes) -> str:
     metadata = boxes._metadata
     listings: Facts = {}
     for name, ids in boxes._columns.items():
-        if isinstance(ids, Ids) and ids.listed is not None:
+        if name in COLUMNS and isinstance(ids, Ids) and ids.listed is not None:
             lists = {key: _plain(values) for key, values in ids.details.items()}
             listings[name] = {
                 "known": ids.tolist(ids.listed),
@@ -48,6 +56,8 @@ def describe(boxes: Boxes) -> str:
                 "lists": lists,
             }
     facts = {"version": VERSION, "origin": {name: getattr(metadata, name) for name in _ORIGIN}}
+    if metadata.videos:
+        facts["videos"] = [[key, *video] for key, video in metadata.videos.items()]
     for name, pairs in (metadata.image_labels or {}).items():
         columns = zip(("frame", "label"), pairs.T.tolist(), strict=True)
         facts[name] = [[listings[column]["known"][k] for k in index] for column, index in columns]
@@ -80,8 +90,9 @@ def load(location: object, metadata: Mapping[bytes, bytes] | None) -> Facts | No
                 f"{location}: has version {facts['version']!r:.20} of boxeval's Parquet format, "
                 f"and this release reads version {VERSION}; upgrade boxeval"
             )
-        origin, implied = facts["origin"], _IMPLIED.get(facts["origin"]["format"])
-        return facts | {"origin": {name: origin.get(name, name == implied) for name in _ORIGIN}}
+        implied = dict.fromkeys(_IMPLIED.get(facts["origin"]["format"], ()), True)
+        origin = Metadata._field_defaults | implied | facts["origin"]
+        return facts | {"origin": {name: origin[name] for name in _ORIGIN}}
 
 
 def merged(location: object, parts: Sequence[Facts | None]) -> Facts | None:
@@ -105,7 +116,8 @@ def merged(location: object, parts: Sequence[Facts | None]) -> Facts | None:
             name: [[item for part in present for item in part[name][side]] for side in (0, 1)]
             for name in first.keys() & _PAIRS
         }
-    return first | pairs | {"ids": ids}
+    videos = [video for part in present for video in part.get("videos", ())]
+    return first | pairs | {"ids": ids, "videos": videos}
 
 
 def _merged_ids(location: object, column: str, parts: list[Facts | None]) -> Facts:
@@ -116,7 +128,9 @@ def _merged_ids(location: object, column: str, parts: list[Facts | None]) -> Fac
         values: dict[Any, Any] = {}
         for part in present:
             for key, value in zip(part["known"], part["lists"].get(name, ()), strict=False):
-                if value is not None and values.setdefault(key, value) != value:
+                if name == "has_rows":
+                    values[key] = value or values.get(key, False)
+                elif value is not None and values.setdefault(key, value) != value:
                     raise InputError(
                         f"{location}: its files differ in the {name} of {column} {key!r}"
                     )
@@ -148,4 +162,17 @@ def restored(location: object, boxes: Boxes, facts: Facts) -> Boxes:
             for name in _PAIRS
             if name in facts and columns.keys() >= {"frame", "label"}
         }
-        return boxes._with(**columns)._with_facts(**facts["origin"], image_labels=pairs or None)
+        videos = {
+            key: Video(int(first), int(last), *rest)
+            for key, first, last, *rest in facts.get("videos", ())
+        }
+        # What was said for this read settles a question too.
+        own = {
+            name: True
+            for name in _ORIGIN
+            if name.endswith("settled") and getattr(boxes._metadata, name)
+        }
+        if boxes._metadata.files_are_sequences:
+            own["files_are_sequences"] = True
+        stated = facts["origin"] | own | {"image_labels": pairs or None, "videos": videos}
+        return boxes._with(**columns)._with_facts(**stated)

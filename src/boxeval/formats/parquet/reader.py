@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -16,7 +19,7 @@ import pyarrow.parquet as pq
 from boxeval.data.arrow import is_number, is_text, strings, view, wrap
 from boxeval.data.boxes import Boxes
 from boxeval.data.tables import parsing
-from boxeval.data.tables.convert import Chunk
+from boxeval.data.tables.convert import Chunk, could_be_key
 from boxeval.data.tables.headers import Layout
 from boxeval.data.tables.packing import Irregular, pack
 from boxeval.errors import InputError
@@ -38,7 +41,7 @@ class _File:
         self.path = source.file(number)
         self.number = number
         try:
-            with pq.ParquetFile(self.path, thrift_string_size_limit=_LARGEST_FOOTER) as file:
+            with self._opened(thrift_string_size_limit=_LARGEST_FOOTER) as file:
                 self.metadata, stored = file.metadata, file.schema_arrow
         except _DAMAGED as error:
             raise _damaged(self.path, error) from None
@@ -50,42 +53,56 @@ class _File:
         self.texts = [field.name for field in stored if is_text(field.type)]
         self.constants = {key: value for key, value in partition.items() if key not in stored.names}
         inner = [part.name for field in stored for part in field.flatten()]
-        self.layout = layout_of(source, self.path, [*inner, *self.constants])
+        self.ranges = {k: v for k, v in _range_indices(stored).items() if k not in stored.names}
+        no_keys = [
+            part.name for field in stored for part in field.flatten() if not could_be_key(part.type)
+        ]
+        self.layout = layout_of(source, self.path, [*inner, *self.constants, *self.ranges]).without(
+            no_keys
+        )
         used = self.layout.used()
         self.columns = [f.name for f in stored if any(p.name in used for p in f.flatten())]
+
+    @contextmanager
+    def _opened(self, **options: Any) -> Iterator[pq.ParquetFile]:
+        with pa.OSFile(os.fsencode(self.path)) as stream:  # The path need not be UTF-8.
+            yield pq.ParquetFile(stream, **options)
 
     def batches(
         self, groups: list[int] | None, threads: bool, columns: list[str] | None = None
     ) -> Iterator[pa.RecordBatch]:
         try:
-            with pq.ParquetFile(
-                self.path,
+            with self._opened(
                 metadata=self.metadata,
                 read_dictionary=self.texts,
                 pre_buffer=False,
                 buffer_size=1 << 20,
                 page_checksum_verification=True,
             ) as file:
+                first = sum(self.group_rows[: groups[0]]) if groups and self.ranges else 0
                 for batch in file.iter_batches(
                     _BATCH_ROWS, groups, columns or self.columns, threads
                 ):
-                    yield self._completed(batch)
+                    yield self._completed(batch, first)
+                    first += len(batch)
         except _DAMAGED as error:
             raise _damaged(self.path, error) from None
 
     def schema(self) -> pa.Schema:
-        with pq.ParquetFile(self.path, metadata=self.metadata, read_dictionary=self.texts) as file:
+        with self._opened(metadata=self.metadata, read_dictionary=self.texts) as file:
             fields = [file.schema_arrow.field(name) for name in self.columns]
         columns = [pa.nulls(0, field.type) for field in fields]
-        return self._completed(pa.record_batch(columns, self.columns)).schema
+        return self._completed(pa.record_batch(columns, self.columns), 0).schema
 
-    def _completed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def _completed(self, batch: pa.RecordBatch, first_row: int) -> pa.RecordBatch:
         flat = pa.Table.from_batches([batch]).flatten()
         columns = [column.chunk(0) for column in flat.columns]
         if self.constants:
             first = wrap(np.zeros(len(batch), np.int32))
             columns += [value.take(first) for value in self.constants.values()]
-        return pa.record_batch(columns, [*flat.column_names, *self.constants])
+        rows = np.arange(first_row, first_row + len(batch) * bool(self.ranges))
+        columns += [wrap(start + step * rows) for start, step in self.ranges.values()]
+        return pa.record_batch(columns, [*flat.column_names, *self.constants, *self.ranges])
 
     def span(self, name: str) -> tuple[int, int] | None:
         """The least and greatest value in a column of integers.
@@ -116,6 +133,19 @@ class _File:
         return f"{self.path}, row {start + row}"
 
 
+def _range_indices(schema: pa.Schema) -> dict[str, tuple[int, int]]:
+    """The start and step of each named index that pandas saved in the footer, not as a column."""
+    try:
+        indices = [
+            i
+            for i in (schema.pandas_metadata or {}).get("index_columns", ())
+            if isinstance(i, dict)
+        ]
+        return {str(i["name"]): (int(i["start"]), int(i["step"])) for i in indices if i["name"]}
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return {}
+
+
 def _damaged(path: Path, error: object) -> InputError:
     return InputError(f"{path}: cannot be read as Parquet; is it cut short? {error}".strip())
 
@@ -125,7 +155,7 @@ def read(source: Source) -> Iterator[Boxes]:
     layout = files[0].layout
     by_file = _are_sequences(source, files, layout)
     for file in files:
-        if file.layout != layout:
+        if file.layout[:3] != layout[:3]:
             raise InputError(f"{file.path}: has other columns than {files[0].path}")
         if by_file:
             file.constants[FILE] = wrap(np.array([file.number]))
@@ -167,8 +197,8 @@ def _are_sequences(source: Source, files: list[_File], layout: Layout) -> bool:
     spans = [span for file in counted if (span := file.span(layout.fields["frame"][0]))]
     if any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans))):
         raise InputError(
-            f"{source.path}: its files have frames in common and no sequence column; set files_are "
-            "to 'sequences' if each is a video, or to 'parts' if they are one table"
+            f"{source.path}: its files have frames in common and no sequence column; set "
+            "files_are='sequences' if each is a video, or files_are='parts' if they are one table"
         )
     return False
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from boxeval.data.arrow import strings, wrap
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Ids
-from boxeval.data.schema import COLUMNS
+from boxeval.data.schema import COLUMNS, UNREAD
 from boxeval.errors import InputError
 from boxeval.formats.parquet import footer
 from boxeval.support.progress import Report
@@ -29,6 +29,9 @@ def write(boxes: Boxes, file: BinaryIO, report: Report, role: object, like: obje
     if like is not None:
         raise InputError("like: is only for predictions saved as COCO JSON")
     columns = {name: boxes._columns[name] for name in COLUMNS if name in boxes._columns}
+    columns |= {
+        k.removeprefix(UNREAD): v for k, v in boxes._columns.items() if k.startswith(UNREAD)
+    }
     ids = {name: column for name, column in columns.items() if isinstance(column, Ids)}
     try:
         texts = {n: strings(c.categories) for n, c in ids.items() if c.categories is not None}

@@ -138,7 +138,9 @@ class Protocol(Result):
         span = "" if low == high else f" to {high:g} ({len(self.min_iou)} thresholds)"
         limit = "no cap" if cap == NO_CAP else f"at most {cap} predictions"
         matching = f"rule {self.rule}, min_iou {low:g}{span}"
-        return f"protocol {self.name}: {matching}, {self.method}, {limit}"
+        sizes = [f"{name} {low:g} to {high:g}" for name, low, high in self.area_ranges[1:]]
+        areas = f", areas {' / '.join(sizes)}" if sizes else ""
+        return f"protocol {self.name}: {matching}, {self.method}, {limit}{areas}"
 
 
 def with_overrides(protocol: Protocol, overrides: Mapping[str, Any]) -> Protocol:

@@ -188,12 +188,14 @@ def test_pixel_rules_need_pixels():
     sides = Boxes(box, normalized=True), Boxes(box, score=[1], normalized=True)
     assert mean_average_precision(*sides, protocol="plain").map == 1
     assert mean_average_precision(*sides, area_ranges=None).map == pytest.approx(1)
-    for protocol in ("coco", "voc12"):
+    summary = mean_average_precision(*sides).summary
+    assert (summary["AP"], summary["APs"], summary["ARs"]) == (pytest.approx(1), -1, -1)
+    for options in ({"protocol": "voc12"}, {"area_ranges": {"tiny": (0, 99)}}):
         with pytest.raises(InputError, match="pixels are needed"):
-            mean_average_precision(*sides, protocol=protocol)
+            mean_average_precision(*sides, **options)
     with pytest.raises(InputError, match="adds a pixel"):
         mean_average_precision(Boxes(box), Boxes(box, score=[1]), protocol="voc07")
     with pytest.raises(InputError, match="the region is in pixels"):
         evaluate(Boxes(box), Boxes(box), region=Region([[9, 9], [99, 9], [99, 99]]))
-    with pytest.warns(UserWarning, match="all count as small"):
-        mean_average_precision(Boxes(box), Boxes(box, score=[1]))
+    with pytest.warns(UserWarning, match="no figures by size"):
+        assert mean_average_precision(Boxes(box), Boxes(box, score=[1])).summary["APs"] == -1
