@@ -5,8 +5,9 @@
 namespace boxeval {
 namespace {
 
-bool fits(const Frames& frames, nb::handle annotations, nb::handle predictions, bool are_numbered) {
-    return clearly_fits(data_set(frames, annotations, predictions, 1), are_numbered);
+bool fits(const Frames& frames, nb::handle annotations, nb::handle predictions, bool are_numbered,
+          bool is_all) {
+    return clearly_fits(data_set(frames, annotations, predictions, 1), are_numbered, is_all);
 }
 
 nb::tuple spans(const Frames& frames) {

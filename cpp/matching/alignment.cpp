@@ -72,13 +72,13 @@ Span span_between(const Frames& frames, const Grouping& side, std::size_t begin,
 
 }  // namespace
 
-bool clearly_fits(const DataSet& data, bool are_numbered) {
+bool clearly_fits(const DataSet& data, bool are_numbered, bool is_all) {
     constexpr std::size_t most_frames = 128, lead = 8;
     // Steps of a large prime visit every frame once, in an order that is spread over the data.
     constexpr std::size_t stride = 2654435761;
     const Frames& frames = data.frames;
     Finder finder(data);
-    std::size_t annotations = 0, found = 0, earlier = 0, later = 0;
+    std::size_t visited = 0, annotations = 0, found = 0, earlier = 0, later = 0;
     for (std::size_t visit = 0; visit < std::min(most_frames, frames.size()); ++visit) {
         const std::size_t frame = (visit * stride + frames.size() / 2) % frames.size();
         const bool has_earlier = are_numbered && frame > 0 && is_followed(frames, frame - 1);
@@ -94,7 +94,9 @@ bool clearly_fits(const DataSet& data, bool are_numbered) {
         found += finder.count_found(frame);
         earlier += has_earlier ? finder.count_found(frame - 1) : 0;
         later += has_later ? finder.count_found(frame + 1) : 0;
-        if (2 * found >= annotations && 2 * found >= 2 * lead + 3 * std::max(earlier, later))
+        // A lead guards against luck, which plays no part once all frames have been seen.
+        const std::size_t needed = is_all && ++visited == frames.size() ? 0 : lead;
+        if (2 * found >= annotations && 2 * found >= 2 * needed + 3 * std::max(earlier, later))
             return true;
     }
     return false;

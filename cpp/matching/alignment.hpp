@@ -9,8 +9,9 @@ namespace boxeval {
 
 // Returns true once a few frames show that no other reading of the sides can fit much better:
 // most annotations are found, and far fewer are found a frame earlier or later. False proves
-// nothing. Without `are_numbered`, frames have no neighbours.
-bool clearly_fits(const DataSet& data, bool are_numbered);
+// nothing. Without `are_numbered`, frames have no neighbours. `is_all` says that there is no
+// other evidence than these boxes.
+bool clearly_fits(const DataSet& data, bool are_numbered, bool is_all);
 
 // The frames in which one side of one sequence has boxes.
 struct Span {

@@ -5,7 +5,7 @@ import pytest
 from checks import honest
 from scenes import counts
 
-from boxeval import Boxes, Evaluator, InputError, evaluate, evaluate_files, read
+from boxeval import Boxes, Evaluator, InputError, check, evaluate, evaluate_files, read
 from boxeval.formats import read_pair
 
 
@@ -139,3 +139,17 @@ def test_a_detector_that_lacks_frame_zero(save, speed):
 def test_a_still_scene_counted_from_zero_and_from_one(save):
     with pytest.raises(InputError, match="frame_offset=1,"):
         evaluate(read(save("a.txt", rows(range(1, 6)))), read(save("p.txt", rows(range(5)))))
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_the_shortcut_for_plain_arrays_changes_no_verdict(seed):
+    rng = np.random.default_rng(seed)
+    frames, objects = rng.integers(1, (30, 8))
+    corner = 100.0 * np.arange(objects)[:, None] + rng.normal(0, 4, (frames, objects, 2)).cumsum(0)
+    boxes = np.concatenate([corner, corner + 30], axis=2).reshape(-1, 4)
+    frame, label = np.repeat(range(frames), objects), np.tile(range(objects), frames)
+    kept, (late, higher) = frame % rng.choice([1, 1, 3]) == 0, rng.choice([0, 0, 1], 2)
+    a = Boxes(boxes[kept], frame=frame[kept], label=label[kept])
+    p = Boxes(boxes + rng.normal(0, 1, (len(boxes), 1)), frame=frame + late, label=label + higher)
+    stated = (side._with_facts(format="arrays") for side in (a, p))
+    assert check(a, p).findings == check(*stated).findings

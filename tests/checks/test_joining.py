@@ -18,7 +18,7 @@ def listed(values, names, complete=True):
 
 
 def two(**columns):
-    return Boxes([A, B], **{"frame": [1, 2]} | columns)
+    return Boxes([A, B], **{"frame": [1, 2], "_metadata": Metadata()} | columns)
 
 
 @pytest.mark.parametrize(

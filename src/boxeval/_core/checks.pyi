@@ -3,7 +3,7 @@ from boxeval.data.arrays import Indices, Integers
 from boxeval.data.boxes import Side
 
 def clearly_fits(
-    frames: Frames, annotations: Side, predictions: Side, are_numbered: bool, /
+    frames: Frames, annotations: Side, predictions: Side, are_numbered: bool, is_all: bool, /
 ) -> bool: ...
 
 # Returns the sequences, and N × 2 × 4: each side's first frame, last frame, frames and step.

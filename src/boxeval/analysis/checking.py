@@ -25,6 +25,7 @@ from boxeval.metrics.results import Result
 from boxeval.metrics.settings import Settings
 from boxeval.pairing.inputs import BoxesLike, as_boxes
 from boxeval.pairing.pairs import Pairing, as_annotations, flagged
+from boxeval.pairing.statistics import PairStatistics
 from boxeval.support.text import printable
 
 
@@ -120,8 +121,8 @@ def _read(
         sources = locate_pair((paths[0], paths[1]), **options)
     else:
         own = vars(options.pop("annotation_options", ReadOptions()))
-        options = options | {
-            name: value for name, value in own.items() if value is not None and value is not False
+        options |= {
+            name: value for name, value in own.items() if value is not getattr(ReadOptions, name)
         }
         options.pop("prediction_options", None)
         options["role"] = "annotations"
@@ -131,7 +132,9 @@ def _read(
             yield role, read_whole([source])[0]
 
 
-def _problems(metric: Metric[Any], pairing: Pairing, statistics: Any) -> Iterator[InputError]:
+def _problems(
+    metric: Metric[Any], pairing: Pairing, statistics: PairStatistics
+) -> Iterator[InputError]:
     yield from (problems := list(metric.find_problems(statistics)))
     if not problems:  # Some causes, such as missing scores, show only when the boxes are scored.
         metric.score(metric.select(pairing, statistics))
@@ -145,9 +148,8 @@ def _describe(boxes: Boxes, role: str) -> dict[str, Any]:
         described[title] = None
         if ids := boxes._ids(column):
             every = ids.with_codes(ids.unique())
-            names = [
-                name or key for name, key in zip(every.detail("names"), every.tolist(), strict=True)
-            ]
+            pairs = zip(every.detail("names"), every.tolist(), strict=True)
+            names = [name or key for name, key in pairs]
             is_range = column == "frame" and names and not ids.is_text and ids.names is None
             shown = f"{names[0]} to {names[-1]}" if is_range else preview(names)
             described[title] = f"{len(names):,}: {shown}"
@@ -162,14 +164,13 @@ def _describe(boxes: Boxes, role: str) -> dict[str, Any]:
 
 def _joins(pairing: Pairing, *given: Boxes) -> Iterator[dict[str, Any]]:
     for column in KEY_COLUMNS:
-        a, p = pairing.each(lambda boxes, name=column: boxes._ids(name))  # type: ignore[misc]
+        a, p = pairing.annotations._ids(column), pairing.predictions._ids(column)
         if a is None or p is None or column in pairing.one_sided:
             yield {"column": column, "by": "not used"} | dict.fromkeys(("both", *ROLES))
             continue
         own = [ids for boxes in given if (ids := boxes._ids(column))]
-        by = (
-            "name" if any(ids.is_text for ids in own) or all(ids.names for ids in own) else "number"
-        )
+        is_named = any(ids.is_text for ids in own) or all(ids.names for ids in own)
+        by = "name" if is_named else "number"
         ours, theirs = a.unique(), np.unique(p.codes)
         both = len(np.intersect1d(ours, theirs))
         by = "position" if column == "frame" and not pairing.has_frame_ids else by

@@ -15,13 +15,12 @@ from boxeval.data.arrays import Array, BoxFormat, BoxStatistics, Flags, Floats, 
 from boxeval.data.borrowing import Loan
 from boxeval.data.id_columns import id_column
 from boxeval.data.ids import Id, Ids, concatenate_columns
-from boxeval.data.metadata import Metadata, Video
+from boxeval.data.metadata import PLAIN, PLAIN_IN_FORMAT, Metadata, Video
 from boxeval.data.relabelling import relabelled
 from boxeval.data.schema import COLUMNS, UNREAD, Role
 from boxeval.errors import IdTypeError, InputError, require_choice, require_known
 
 READERS: dict[str, Any] = {"id": id_column, "real": arrays.real_column, "flag": arrays.flag_column}
-_NO_METADATA, _FORMAT_GIVEN = Metadata(), Metadata(box_format_is_settled=True)
 
 
 class Side(NamedTuple):
@@ -97,14 +96,15 @@ class Boxes:
         **columns: Any,
     ) -> None:
         if _metadata is None:
-            _metadata = _NO_METADATA if box_format is None else _FORMAT_GIVEN
+            _metadata = PLAIN if box_format is None else PLAIN_IN_FORMAT
         if normalized is not None:
             _metadata = _metadata._replace(normalized=normalized)
         self._metadata = _metadata
         self._box_format = "xyxy" if box_format is None else box_format
         if type(boxes) is not np.ndarray:
             self._box_format = arrays.own_format(boxes) or self._box_format
-        require_choice("box_format", self._box_format, arrays.BOX_FORMATS)
+        if self._box_format != "xyxy":
+            require_choice("box_format", self._box_format, arrays.BOX_FORMATS)
         require_known(columns, COLUMNS, "column")
         self._coordinates: Reals = arrays.box_array("boxes", boxes, self._box_format)
         self._statistics = found = BoxStatistics.of(self._coordinates, self._box_format)
@@ -136,7 +136,8 @@ class Boxes:
 
     def _protect(self, *, is_callers: bool) -> None:
         """Makes the arrays read-only, and safe from a caller who still holds them."""
-        columns, loans = self._columns, list[Loan]()
+        columns = self._columns
+        loans: list[Loan] = []
         keep = borrowing.keep if is_callers else lambda _, array, __: arrays.read_only(array)
         self._coordinates = keep("boxes", self._coordinates, loans)
         if loans:
@@ -340,7 +341,10 @@ class Boxes:
         """A copy with other coordinates or columns, already checked. None removes a column."""
         twin = object.__new__(Boxes)
         twin.__dict__ = self.__dict__.copy()
-        twin._columns = {k: v for k, v in (self._columns | columns).items() if v is not None}
+        twin._columns = own = self._columns | columns
+        for name, column in columns.items():
+            if column is None:
+                del own[name]
         if coordinates is not None:
             vars(twin).pop("boxes", None)
             twin._coordinates = coordinates

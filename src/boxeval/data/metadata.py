@@ -86,3 +86,7 @@ class Metadata(NamedTuple):
 
     def video(self, sequence: Id | None) -> Video | None:
         return self.videos.get(str(sequence)) or self.videos.get(None)
+
+
+# What plain arrays say about themselves, without and with a box format from the user.
+PLAIN, PLAIN_IN_FORMAT = Metadata(), Metadata(box_format_is_settled=True)

@@ -21,7 +21,7 @@ from boxeval.pairing.coverage import Coverage, frames_in_scope, mentioned_frames
 from boxeval.pairing.inputs import BoxesLike, as_boxes
 from boxeval.pairing.pairs import Pairing, Unit, Units, as_annotations, pair
 from boxeval.pairing.preparation import filter_predictions
-from boxeval.pairing.statistics import PairStatistics, whole_statistics
+from boxeval.pairing.statistics import NOTHING_TO_FIND, PairStatistics, whole_statistics
 from boxeval.support.threads import limited, thread_count
 
 R = TypeVar("R")
@@ -100,7 +100,10 @@ class Metric(Generic[R]):
         return twin
 
     def find_problems(self, statistics: PairStatistics) -> Iterator[InputError]:
-        """Every reason to refuse the data, the likeliest cause first."""
+        """Every reason to refuse the data, the likeliest cause first.
+
+        It is not asked about plain arrays in pixels that clearly fit.
+        """
         yield from find_problems(statistics, self.settings.scope, self.settings.benchmark)
         region = self.settings.region
         if region is None or not statistics.look_normalized:
@@ -132,7 +135,7 @@ class Metric(Generic[R]):
         """Pairs a whole data set under the settings that follow from it, and sums it up."""
         pairing = self.pair(annotations, predictions)
         statistics = whole_statistics(pairing)
-        if settled := self.settle(statistics):
+        if statistics is not NOTHING_TO_FIND and (settled := self.settle(statistics)):
             pairing = self.pair(annotations, predictions, **settled)
             statistics = whole_statistics(pairing)
         return pairing, statistics
@@ -142,14 +145,15 @@ class Metric(Generic[R]):
         scope = self.settings.scope or pairing.applied.get("scope")
         if scope in ("annotated", "shared"):
             coverage, mentioned = Coverage.of(pairing), mentioned_frames(pairing)
-            pairing = pairing.within(
-                frames_in_scope(scope, coverage, pairing.frame_keys, mentioned, statistics.facts)
-            )
+            facts = statistics.facts | ({"is_video"} if pairing.is_numbered else set())
+            kept = frames_in_scope(scope, coverage, pairing.frame_keys, mentioned, facts)
+            pairing = pairing.within(kept)
         return apply_marks(pairing)
 
     def checked_pairing(self, annotations: BoxesLike, predictions: BoxesLike) -> Pairing:
         pairing, statistics = self.examine(annotations, predictions)
-        self.validate(statistics if self.check else statistics.unchecked())
+        if statistics is not NOTHING_TO_FIND:
+            self.validate(statistics if self.check else statistics.unchecked())
         return self.select(pairing, statistics)
 
     def score(self, pairing: Pairing) -> R:

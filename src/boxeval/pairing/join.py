@@ -27,8 +27,6 @@ def join(
         by_name: Makes names the ids even where the ids would do, so that they sort by name.
         from_text: The ids' type was inferred from text, so 7 may stand for "7".
     """
-    if a.categories is p.categories is None and not (a.details or p.details):
-        return a, p  # Plain integers need no joining, and small inputs gain from knowing it early.
     if _needs_names(column, a, p):
         named = _names_as_ids(column, "annotations", a), _names_as_ids(column, "predictions", p)
         joined = _join_ids(column, *named, from_text)

@@ -29,6 +29,7 @@ Units: TypeAlias = Literal["any", "pixels if known", "pixels"]
 Keys: TypeAlias = dict[str, Ids]
 
 _NO_FLAGS = {name: None for name, c in COLUMNS.items() if (c.kind, c.side) == ("flag", ROLES[0])}
+_SETTLED_BY = {"frame": "frames_are_settled", "label": "labels_are_settled"}
 
 
 class BySide(NamedTuple, Generic[T]):
@@ -36,7 +37,8 @@ class BySide(NamedTuple, Generic[T]):
     predictions: T
 
 
-@dataclass(frozen=True, eq=False)
+# Never changed once it is built. A frozen dataclass would be slower to build.
+@dataclass(eq=False)
 class Pairing(Immutable):
     """The two sides, with their rows as given, but ids in one encoding and boxes in one unit.
 
@@ -190,6 +192,9 @@ class Pairing(Immutable):
         return self.each(lambda b: _core.positions(b._columns[column].codes, codes, self.threads))
 
     def sides(self, *, scored: bool = False, whole_pixels: bool = False) -> BySide[Side]:
+        known: BySide[Side] | None = vars(self).get("_sides")
+        if known and not (scored or whole_pixels):
+            return known
         used_a, used_p = self.labels_used
         labelled = len(used_a) > 1 or used_a.tolist() != used_p.tolist()
 
@@ -200,7 +205,10 @@ class Pairing(Immutable):
             return Side(boxes._coordinates, boxes._box_format, *columns, whole_pixels)
 
         score = self.predictions.score if scored else None
-        return BySide(side(self.annotations, None), side(self.predictions, score))
+        sides = BySide(side(self.annotations, None), side(self.predictions, score))
+        if not (scored or whole_pixels):
+            vars(self)["_sides"] = sides
+        return sides
 
     @cached_property
     def unscored_row(self) -> int | None:
@@ -236,7 +244,7 @@ class Pairing(Immutable):
         """The same rows and ids with other flags. What has been worked out is kept."""
         twin = object.__new__(Pairing)
         sides = self.annotations._with(**annotations), self.predictions._with(**predictions)
-        vars(twin).update(vars(self), annotations=sides[0], predictions=sides[1])
+        vars(twin).update(vars(self), annotations=sides[0], predictions=sides[1], _sides=None)
         return twin
 
     def within(self, frames: Flags) -> Pairing:
@@ -287,18 +295,23 @@ def pair(
     one_sided, movable = {}, []
     for column in KEY_COLUMNS:
         a, p = annotations._columns.get(column), predictions._columns.get(column)
+        if a is p is None:
+            continue
         if column == "label" and a and p and a.is_text != p.is_text:
             a, p = _unless_filled_in(a, a_facts), _unless_filled_in(p, p_facts)
         by_name = frames_by_name and column == "frame"
         if column == "label" and class_agnostic:
             a = p = None
         elif a is not None and p is not None:
-            from_text = a_facts.has_inferred_ids(column) or p_facts.has_inferred_ids(column)
-            a, p, given = *join(column, a, p, by_name=by_name, from_text=from_text), p
-            is_by_number = p is given and p.categories is None and not (a.names and p.names)
-            settled = f"{column}s_are_settled"
-            if is_by_number and not (getattr(a_facts, settled, True) or getattr(p_facts, settled)):
-                movable.append(column)
+            # Plain integers need no joining, and small inputs gain from knowing it early.
+            is_by_number = a.categories is p.categories is None and not (a.details or p.details)
+            if not is_by_number:
+                from_text = a_facts.has_inferred_ids(column) or p_facts.has_inferred_ids(column)
+                a, p, given = *join(column, a, p, by_name=by_name, from_text=from_text), p
+                is_by_number = p is given and p.categories is None and not (a.names and p.names)
+            if is_by_number and (settled := _SETTLED_BY.get(column)):
+                is_open = not (getattr(a_facts, settled) or getattr(p_facts, settled))
+                movable += [column] * is_open
         elif a is not None:
             counted = ~flagged(annotations) if column == "label" else slice(None)
             a, p, found = _fill_in(
@@ -312,7 +325,7 @@ def pair(
             one_sided[column] = "predictions", found
         a_columns[column], p_columns[column] = a, p
     for name in annotations._columns:
-        if name.startswith(UNREAD):
+        if name not in COLUMNS and name.startswith(UNREAD):
             a_columns[name], p_columns[name] = _join_unread(name, annotations, predictions)
     joined = annotations._with(**a_columns), predictions._with(**p_columns)
     return Pairing(

@@ -19,6 +19,8 @@ from boxeval.pairing.pairs import Pairing
 
 SAMPLE_BOXES = 6000
 # Priorities have 32 bits, so this limit lets every frame in.
+# The fit of fewer boxes than this shows nothing.
+FEWEST_BOXES = 21
 EVERYTHING = 1 << 32
 # A single block of crowded frames may exceed the usual size by this factor.
 _CROWDED = 8

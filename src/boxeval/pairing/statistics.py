@@ -12,13 +12,13 @@ from boxeval import _core
 from boxeval.data.arrays import Array, BoxStatistics, Integers
 from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Id, Ids
-from boxeval.data.metadata import Metadata
+from boxeval.data.metadata import PLAIN, PLAIN_IN_FORMAT, Metadata
 from boxeval.data.schema import UNREAD
 from boxeval.data.units import LARGEST_NORMALIZED
-from boxeval.pairing.coverage import FIRST, LAST, Coverage, mentioned_frames
+from boxeval.pairing.coverage import FIRST, LAST, STEP, Coverage, mentioned_frames
 from boxeval.pairing.listings import Unlisted, find_unlisted, position_problems
 from boxeval.pairing.pairs import Pairing, flagged
-from boxeval.pairing.sample import Sample
+from boxeval.pairing.sample import FEWEST_BOXES, Sample
 
 T = TypeVar("T")
 _FLAGS = [(k, name) for k, name in enumerate(Metadata._fields) if Metadata()[k] is False]
@@ -130,6 +130,10 @@ class PairStatistics(NamedTuple):
         )
 
 
+# Stands for plain arrays that clearly fit, so that small inputs pay next to nothing for checks.
+NOTHING_TO_FIND = PairStatistics()
+
+
 def _added(add: Callable[[T, T], T], *parts: T | None) -> T | None:
     present = [part for part in parts if part is not None]
     return reduce(add, present) if present else None
@@ -160,19 +164,39 @@ def batch_statistics(pairing: Pairing) -> PairStatistics:
     )
 
 
-def clearly_fits(pairing: Pairing) -> bool:
+def clearly_fits(pairing: Pairing, *, is_all: bool = False) -> bool:
     """Whether a glance at a few frames rules out every rival reading."""
-    return _core.checks.clearly_fits(pairing.frames, *pairing.sides(), "frame" in pairing.movable)
+    can_move = "frame" in pairing.movable
+    return _core.checks.clearly_fits(pairing.frames, *pairing.sides(), can_move, is_all)
 
 
 def whole_statistics(pairing: Pairing) -> PairStatistics:
     """For all the data at once. It leaves out what a first look shows to be of no use."""
-    statistics, frames = batch_statistics(pairing), pairing.frames
-    coverage = None if frames.shared == len(frames) else Coverage.of(pairing)
-    if clearly_fits(pairing):
+    is_plain, frames = _are_plain(pairing), pairing.frames
+    fits, is_covered = clearly_fits(pairing, is_all=is_plain), frames.shared == len(frames)
+    if is_plain and fits and (is_covered or not _has_stride(frames)):
+        return NOTHING_TO_FIND
+    statistics, coverage = batch_statistics(pairing), None if is_covered else Coverage.of(pairing)
+    if fits or (is_plain and len(pairing.predictions) < FEWEST_BOXES):
         return statistics._replace(coverage=coverage) if coverage else statistics
     whole = partial(_whole_sample, pairing, coverage)
     return statistics._replace(coverage=coverage, sample=Sample.of(pairing), whole=whole)
+
+
+def _has_stride(frames: _core.Frames) -> bool:
+    steps: list[int] = _core.checks.find_spans(frames)[1][:, 0, STEP].tolist()
+    return max(steps) > 1
+
+
+def _are_plain(pairing: Pairing) -> bool:
+    """Whether the sides are arrays in pixels that say nothing else for a check to look at."""
+    a, p = pairing.annotations, pairing.predictions
+    return (
+        (a._metadata is PLAIN or a._metadata is PLAIN_IN_FORMAT)
+        and (p._metadata is PLAIN or p._metadata is PLAIN_IN_FORMAT)
+        and min(a._statistics.extent, p._statistics.extent) > LARGEST_NORMALIZED
+        and not (pairing.one_sided or "score" in a._columns)
+    )
 
 
 def _whole_sample(pairing: Pairing, coverage: Coverage | None, is_needed: bool) -> Sample | None:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 
 class Immutable:
-    """A frozen dataclass that deep copies share, and that is pickled without its cache."""
+    """A dataclass that never changes. Deep copies share it, and pickles lack its cache."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

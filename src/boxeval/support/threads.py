@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -20,14 +19,18 @@ def thread_count(threads: int | None) -> int:
     return 0 if threads is None else min(require_count("threads", threads), 4096)
 
 
-@contextmanager
-def limited(threads: int | None) -> Iterator[None]:
+# A class is quicker to enter than a generator, which matters for small inputs.
+class limited:
     """Holds every call that this thread makes into the core to that many threads."""
-    before = _core.limit_threads(threads or _core.available_threads())
-    try:
-        yield
-    finally:
-        _core.limit_threads(before)
+
+    def __init__(self, threads: int | None) -> None:
+        self._threads = threads
+
+    def __enter__(self) -> None:
+        self._before = _core.limit_threads(self._threads or _core.available_threads())
+
+    def __exit__(self, *error: object) -> None:
+        _core.limit_threads(self._before)
 
 
 def in_order(

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from boxeval.errors import InputError
 from boxeval.pairing.rivals.box_formats import format_rivals
 from boxeval.pairing.rivals.classes import class_rivals
-from boxeval.pairing.rivals.fit import FEWEST_BOXES, Reading, comparable, fit
+from boxeval.pairing.rivals.fit import Reading, comparable, fit
 from boxeval.pairing.rivals.frames import frame_rivals
-from boxeval.pairing.sample import Sample
+from boxeval.pairing.sample import FEWEST_BOXES, Sample
 from boxeval.pairing.statistics import PairStatistics
 
 

@@ -8,13 +8,13 @@ from boxeval.data.arrays import BOX_FORMATS, from_corners
 from boxeval.data.schema import ROLES
 from boxeval.errors import InputError
 from boxeval.pairing.rivals.fit import (
-    FEWEST_BOXES,
     Fit,
     Reading,
     figures,
     fit,
     is_overwhelming,
 )
+from boxeval.pairing.sample import FEWEST_BOXES
 from boxeval.pairing.statistics import PairStatistics
 
 

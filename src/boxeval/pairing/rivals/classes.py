@@ -12,13 +12,12 @@ from boxeval.data.offsets import COCO_IDS, LabelOffset, moved, unknown_class_bas
 from boxeval.errors import InputError
 from boxeval.pairing.rivals.fit import (
     BEYOND_DOUBT,
-    FEWEST_BOXES,
     Fit,
     Reading,
     figures,
     fit,
 )
-from boxeval.pairing.sample import Sample
+from boxeval.pairing.sample import FEWEST_BOXES, Sample
 from boxeval.pairing.statistics import PairStatistics
 
 

@@ -13,9 +13,8 @@ from boxeval.pairing.sample import Drawn
 
 # Boxes that match by chance have a mean IoU near 0.6, and those of a working detector above 0.75.
 _CLOSE_IOU = 0.7
-# A z-score that takes at least 21 boxes, and that chance reaches less than once in 25,000 tries.
+# A z-score that takes `FEWEST_BOXES`, and that chance reaches less than once in 25,000 tries.
 BEYOND_DOUBT = 4.5
-FEWEST_BOXES = 21
 
 
 class Reading(NamedTuple):

@@ -10,7 +10,6 @@ import numpy as np
 from boxeval.errors import InputError, Misaligned
 from boxeval.pairing.coverage import FIRST, FRAMES, LAST
 from boxeval.pairing.rivals.fit import (
-    FEWEST_BOXES,
     Fit,
     Reading,
     comparable,
@@ -20,7 +19,7 @@ from boxeval.pairing.rivals.fit import (
     z_score,
 )
 from boxeval.pairing.rivals.shifts import best_nearby_shift, far_shifts, moves_with_objects
-from boxeval.pairing.sample import EVERYTHING, Sample
+from boxeval.pairing.sample import EVERYTHING, FEWEST_BOXES, Sample
 from boxeval.pairing.statistics import PairStatistics
 
 

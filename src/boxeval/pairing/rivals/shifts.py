@@ -9,13 +9,13 @@ import numpy as np
 from boxeval.data.arrays import Floats, Integers
 from boxeval.pairing.rivals.fit import (
     BEYOND_DOUBT,
-    FEWEST_BOXES,
     Fit,
     Reading,
     comparable,
     fit,
     z_score,
 )
+from boxeval.pairing.sample import FEWEST_BOXES
 
 _DIRECTIONS = 16
 # A better fit says something only if it is that of a working detector, and is better by a margin.
