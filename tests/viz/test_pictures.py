@@ -107,6 +107,13 @@ def test_video_frames_are_counted(tmp_path, name):
         read_video_frame(tmp_path / name, 40)
 
 
+def test_a_video_whose_streams_show_only_as_it_is_read(tmp_path):
+    write_video(path := tmp_path / "v.mpg", codec="mpeg2video")
+    with av.open(str(path)) as video:
+        pictures = [frame.to_image() for frame in video.decode(video=0)]
+    assert [read_video_frame(path, k) for k in range(40)] == pictures
+
+
 @pytest.mark.parametrize("first_frame", [0, 1])
 def test_overlay_on_video_follows_the_numbering(ax, tmp_path, first_frame):
     write_video(tmp_path / "v.mp4")

@@ -49,7 +49,7 @@ def read_video_frame(path: str | PathLike[str], index: int) -> Image.Image:
 
     def opened() -> Any:
         # A playlist that is named like a video must not reach the network.
-        return av.open(str(Path(path).resolve()), options={"protocol_whitelist": "file"})
+        return av.open(str(Path(path).resolve()), container_options={"protocol_whitelist": "file"})
 
     try:
         with opened() as video:
