@@ -43,6 +43,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     if (const char* forced = std::getenv("BOXEVAL_ISA"); forced && *forced) select_kernels(forced);
 
     module.def("instruction_sets", instruction_sets);
+    nb::set_leak_warnings(false);  // Objects that a traceback holds at exit are no leak.
     module.def("instruction_set", [] { return kernels().name; });
     module.def("select_instruction_set", select_kernels);
     module.def("available_threads", available_threads);

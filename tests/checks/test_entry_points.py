@@ -62,6 +62,12 @@ FAULTS = {
     "corners as sizes": (A, corners_as_sizes(P), "predictions look like 'xyxy'", (ALL, 0, 0)),
     "annotated corners as sizes": (corners_as_sizes(A), P, "annotations look like", (ALL, 0, 0)),
     "only one side has classes": (A, P.drop(columns="label"), "class_agnostic", (ALL, 0, 0)),
+    "a class in capitals": (
+        A.assign(label=A.label.map("class {}".format)),
+        P.assign(label=P.label.map("class {}".format).replace("class 3", "Class 3")),
+        "class 'Class 3' where the annotations have 'class 3'",
+        None,
+    ),
     "swapped": (P, A, "swapped", None),
     "normalised": (A, P.assign(**{k: P[k] / 4000 for k in CORNERS}), "look normalised", None),
 }

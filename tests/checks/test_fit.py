@@ -1,5 +1,7 @@
 """The test on the boxes refuses shifted real data, and never an honest detector."""
 
+import json
+
 import numpy as np
 import pytest
 from checks import honest
@@ -153,3 +155,12 @@ def test_the_shortcut_for_plain_arrays_changes_no_verdict(seed):
     p = Boxes(boxes + rng.normal(0, 1, (len(boxes), 1)), frame=frame + late, label=label + higher)
     stated = (side._with_facts(format="arrays") for side in (a, p))
     assert check(a, p).findings == check(*stated).findings
+
+
+@pytest.mark.parametrize("name", ["mot17", "kitti"])
+def test_benchmarks_keep_the_boxes_that_trackeval_keeps(data, name):
+    expected = json.loads((data / "tracking_expected.json").read_text())
+    rows = [row for key, row in expected.items() if key.startswith(name)]
+    tp, fp, fn = (sum(row[f"CLR_{count}"] for row in rows) for count in ("TP", "FP", "FN"))
+    result = evaluate_files(data / name / "gt", data / name / "pred")
+    assert (result.tp + result.fp, result.tp + result.fn) == (tp + fp, tp + fn)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scenes import counts
 
-from boxeval import Boxes, InputError, Region, evaluate, mean_average_precision, read
+from boxeval import Boxes, InputError, Region, check, evaluate, mean_average_precision, read
 from boxeval.data.ids import Ids
 from boxeval.data.metadata import Metadata
 
@@ -199,3 +199,13 @@ def test_pixel_rules_need_pixels():
         evaluate(Boxes(box), Boxes(box), region=Region([[9, 9], [99, 9], [99, 99]]))
     with pytest.warns(UserWarning, match="no figures by size"):
         assert mean_average_precision(Boxes(box), Boxes(box, score=[1])).summary["APs"] == -1
+
+
+@pytest.mark.parametrize("column", ["label", "sequence"])
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_same"),
+    [("stop sign", "Stop_Sign", True), ("cat", "cat.", True), ("1.5", "15", False)],
+)
+def test_a_name_in_another_spelling(column, ours, theirs, is_same):
+    sides = [Boxes([A, B], frame=[1, 2], **{column: ["dog", name]}) for name in (ours, theirs)]
+    assert ("spell them alike" in "".join(check(*sides).findings)) == is_same

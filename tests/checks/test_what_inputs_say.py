@@ -409,3 +409,9 @@ def test_a_list_annotates_only_the_frames_that_it_has_in_each_sequence():
     predictions = [entry | {"boxes": [A]} for entry in entries(long=5, short=5)]
     result = evaluate(entries(long=5, short=3), predictions, scope="annotated")
     assert counts(result) == (6, 2, 0)
+
+
+@pytest.mark.parametrize(("count", "frames"), [(20, 20), (3, 11)])
+def test_false_alarms_count_the_frames_of_a_stride(count, frames):
+    boxes = Boxes([A] * count, frame=range(1, 5 * count, 5))
+    assert false_alarms(evaluate(boxes, boxes)).frames == frames

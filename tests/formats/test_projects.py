@@ -316,6 +316,13 @@ def test_a_closed_standard_output():
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def test_a_refusal_prints_nothing_but_its_message(save):
+    paths = (save(f"{k}.csv", f"frame,label,x1,y1,x2,y2\n{k},a,1,1,9,9\n") for k in (1, 5))
+    command = [sys.executable, "-m", "boxeval", "evaluate", *paths]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+
+
 def test_what_a_bare_import_gives():
     code = "import boxeval as b; b.formats.read_pair, b.viz.overlay; print(b.__version__)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True)[0].isdecimal()

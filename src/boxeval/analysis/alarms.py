@@ -72,8 +72,8 @@ def false_alarms(
         result: What `evaluate` returned.
         fps: Evaluated frames per second.
         frames: The number of evaluated frames, as a total or as a dict by sequence. By default,
-            every frame number from a sequence's first box to its last is counted, or every image
-            that the annotations list.
+            the length that the annotations state counts, or else the frames from a sequence's
+            first box to its last, at the stride that they show; or every listed image.
 
     Returns:
         The rates, overall and by sequence.

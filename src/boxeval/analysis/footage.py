@@ -12,6 +12,9 @@ from boxeval.errors import require, require_number
 from boxeval.metrics.results import Columns, key_columns
 from boxeval.pairing.pairs import Pairing
 
+# This many frames are all an even distance apart by chance less than once in 10,000 times.
+_FRAMES_OF_A_STRIDE = 15
+
 
 @dataclass(frozen=True, eq=False)
 class Footage:
@@ -48,9 +51,8 @@ class Footage:
         offset = (time - time[firsts][sequence_of]).view(np.uint64).astype(np.float64)
         ids = key_columns({"sequence": sequences}, firsts)
         facts = pairing.annotations._metadata
-        videos = list(
-            filter(None, map(facts.video, ids["sequence"].tolist() if facts.videos else ()))
-        )
+        names = ids["sequence"].tolist() if facts.videos else ()
+        videos = [video for name in names if (video := facts.video(name))]
         videos = videos if len(videos) == len(firsts) else []
         return cls(starts, sequence_of, offset, numbered, ids, videos, pairing.given is not None)
 
@@ -63,11 +65,13 @@ class Footage:
     def scored_frames(self) -> Floats:
         """How many frames of each sequence were scored, with or without boxes."""
         seen = np.diff(self.starts).astype(np.float64)
-        if not self.videos:
-            return seen if self.is_cut else self.lengths
-        stated, step = np.array([(v.last - v.first, v.step or 1) for v in self.videos]).T
-        is_whole = (step > 1) | (not self.is_cut)
-        return np.where(is_whole, np.maximum(stated // step + 1, seen), seen)
+        step = np.gcd.reduceat(self.offset.clip(max=2**53).astype(np.int64), self.starts[:-1])
+        step, span = np.where(seen >= _FRAMES_OF_A_STRIDE, step, 1), self.lengths - 1
+        is_whole = np.full(len(seen), not self.is_cut)
+        if self.videos:
+            span, stated = np.array([(v.last - v.first, v.step or 1) for v in self.videos]).T
+            step, is_whole = np.maximum(step, stated), is_whole | (stated > 1)
+        return np.where(is_whole, np.maximum(span // step + 1, seen), seen)
 
     def fps(self, given: float | None) -> Floats | None:
         """Each sequence's frame rate: as given, or else as the annotations state it."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,6 +51,7 @@ def find_problems(
         yield from find_rivals(statistics, statistics.sample)
     yield from unlisted_ids(statistics, scope)
     if has_both:
+        yield from _other_spellings(statistics)
         yield from _nothing_in_common(statistics, scope)
     if scope is None and coverage is not None:
         for index, facts in enumerate((a.facts, p.facts)):
@@ -125,6 +128,30 @@ def _misread(statistics: PairStatistics) -> Iterator[InputError]:
                 f"only some rows of the {name} have a class in MOT's eighth column; give all of "
                 "them one, or set class_agnostic=True"
             )
+
+
+def _other_spellings(statistics: PairStatistics) -> Iterator[InputError]:
+    """Names that only the predictions have, and that differ from an annotated one only in form."""
+    labels = statistics.annotations.labels | statistics.listed_labels
+    used: dict[str, list[Any]] = {"class": [labels, statistics.predictions.labels]}
+    if (coverage := statistics.coverage) and coverage.sequences.is_text:
+        used["sequence"] = [set(coverage.having_boxes(side)) for side in (0, 1)]
+    for noun, (annotated, predicted) in used.items():
+        strays = sorted(name for name in predicted - annotated if isinstance(name, str))
+        known = {_spelling(str(name)): name for name in sorted(annotated, key=str) if strays}
+        for name in strays:
+            if (twin := known.get(_spelling(name))) is not None:
+                yield _unfit(
+                    f"the predictions have the {noun} {name!r} where the annotations have "
+                    f"{twin!r}; spell them alike"
+                )
+                break
+
+
+def _spelling(name: str) -> str:
+    """Without letter case, full-width forms, and marks that only separate or end words."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"(?<!\d)[\s_.-]+(?!\d)|^\s+|\s+$", "", plain)
 
 
 def _nothing_in_common(statistics: PairStatistics, scope: str | None) -> Iterator[InputError]:

@@ -196,7 +196,19 @@ def _are_plain(pairing: Pairing) -> bool:
         and (p._metadata is PLAIN or p._metadata is PLAIN_IN_FORMAT)
         and min(a._statistics.extent, p._statistics.extent) > LARGEST_NORMALIZED
         and not (pairing.one_sided or "score" in a._columns)
+        and not _may_be_misspelt(pairing)
     )
+
+
+def _may_be_misspelt(pairing: Pairing) -> bool:
+    """Whether the predictions may use a name that the annotations do not."""
+    columns, frames = pairing.annotations._columns, pairing.frames
+    if "sequence" in columns and columns["sequence"].is_text and frames.shared < len(frames):
+        return True
+    if "label" not in columns or columns["label"].categories is None:
+        return False
+    annotated, predicted = pairing.labels_used
+    return not set(annotated.tolist()).issuperset(predicted.tolist())
 
 
 def _whole_sample(pairing: Pairing, coverage: Coverage | None, is_needed: bool) -> Sample | None:
