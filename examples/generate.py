@@ -1,6 +1,7 @@
 """Writes the synthetic data in this folder: three short clips, and a small COCO data set."""
 
 import json
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ def write_clip(name, rng, frames=100, players=6):
     onlookers = np.array([[-1.2, rng.uniform(2, 8)], [rng.uniform(3, 12), -1.4], [15.7, 3.0]])
     hidden = np.zeros(players, dtype=bool)
     truth, found = [], []
+    ids, last_seen, unused_ids = np.arange(1, players + 1), np.zeros(players), count(players + 4)
     for frame in range(1, frames + 1):
         velocity = 0.95 * velocity + rng.normal(0, 0.03, (players, 2))
         position = (position + velocity).clip([-0.2, -0.2], [15.2, 11.2])
@@ -35,14 +37,18 @@ def write_clip(name, rng, frames=100, players=6):
         boxes = standing_at(position)
         truth += [[frame, track, *box, 1] for track, box in enumerate(boxes, 1)]
 
-        seen = [(box, rng.beta(8, 2), 0.05) for box in boxes[~hidden]]
-        seen += [(box, rng.beta(2, 4), 0.2) for box in boxes[rng.random(players) < 0.06]]
-        seen += [
-            (box, rng.beta(5, 4), 0.05) for box in standing_at(onlookers) if rng.random() < 0.6
-        ]
-        for box, score, error in seen:
+        # The tracker forgets a player after ten frames, and a second box on one starts a track.
+        for player in np.flatnonzero(~hidden & (frame - last_seen > 10)):
+            ids[player] = next(unused_ids)
+        last_seen[~hidden] = frame
+        seen = [(ids[k], boxes[k], rng.beta(8, 2), 0.05) for k in np.flatnonzero(~hidden)]
+        doubled = boxes[rng.random(players) < 0.06]
+        seen += [(next(unused_ids), box, rng.beta(2, 4), 0.2) for box in doubled]
+        for track, box in enumerate(standing_at(onlookers), players + 1):
+            seen += [(track, box, rng.beta(5, 4), 0.05)] if rng.random() < 0.6 else []
+        for track, box, score, error in seen:
             shifted = box + rng.normal(0, error, 4) * np.tile(box[2:], 2)
-            found.append([frame, -1, *shifted, score])
+            found.append([frame, track, *shifted, score])
 
     for side, rows, last in (("gt", truth, "%d"), ("pred", found, "%.2f")):
         (HERE / "clip" / side).mkdir(parents=True, exist_ok=True)

@@ -46,8 +46,14 @@ from .metrics.mean_ap import (
     mean_average_precision as mean_average_precision,
 )
 from .metrics.protocols.base import Protocol as Protocol
+from .metrics.tracking.metric import evaluate_tracks as evaluate_tracks
+from .metrics.tracking.result import Tracking as Tracking
 from .regions import Region as Region
-from .streaming.evaluators import Evaluator as Evaluator, MapEvaluator as MapEvaluator
+from .streaming.evaluators import (
+    Evaluator as Evaluator,
+    MapEvaluator as MapEvaluator,
+    TrackEvaluator as TrackEvaluator,
+)
 from .streaming.files import evaluate_files as evaluate_files
 
 __version__: str

@@ -13,6 +13,7 @@ from . import (
     coco_json as coco_json,
     dropin as dropin,
     readers as readers,
+    tracking as tracking,
 )
 
 _Match = TypeVar("_Match")

@@ -76,7 +76,8 @@ def check(
         annotations, predictions: Two paths, or what `evaluate` takes. Without predictions, the
             annotations are checked alone.
         protocol: Checks for this protocol's mAP instead of the counts.
-        **settings: The keywords of `evaluate_files`, for reading and for scoring.
+        **settings: The keywords of `evaluate_files`, for reading and for scoring. With
+            `tracks=True`, it checks the track ids too.
 
     Returns:
         What was found. Bad input is a finding here, not an error.

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from boxeval import _core
+from boxeval.analysis.track_verification import compare_tracks
 from boxeval.data.ids import Id
 from boxeval.data.schema import KEY_COLUMNS
 from boxeval.errors import require_choice, require_count
@@ -65,7 +66,7 @@ class Verification(Result):
     Attributes:
         frames_checked: The number of frames that were compared.
         ties: The number of frames in which the backends chose different assignments with the same
-            total IoU. These are not mismatches.
+            total IoU. These are not mismatches. With tracks, it counts sequences and classes.
         mismatches: Every other difference.
         settings: The settings used. Their `backend` is the reference.
         protocol: The protocol that was checked, or None.
@@ -106,6 +107,7 @@ def verify(
     sample: int | None = 10_000,
     seed: int = 0,
     protocol: str | Protocol | None = None,
+    tracks: bool = False,
     **settings: Any,
 ) -> Verification:
     """Runs frames through the core and through a reference backend, and compares the results.
@@ -116,6 +118,7 @@ def verify(
         sample: How many frames to pick at random. None takes all.
         seed: Seeds the sample.
         protocol: Checks this protocol's match flags and mAP, instead of the matches of `evaluate`.
+        tracks: Checks the figures of `evaluate_tracks` instead, on consecutive frames.
         **settings: The keywords of `evaluate`, or with a protocol of `mean_average_precision`.
 
     Returns:
@@ -129,16 +132,25 @@ def verify(
     require_choice("backend", backend, ("scipy", "python"))
     sample = None if sample is None else require_count("sample", sample)
     rng = np.random.default_rng(require_count("seed", seed, 0))
-    metric = metric_for(protocol, backend=backend, **settings)
+    metric = metric_for(protocol, tracks=tracks, backend=backend, **settings)
     pairing = metric.checked_pairing(annotations, predictions)
     metric = metric.applying(pairing.applied)
     if sample is not None and sample < (frames := pairing.frame_count):
-        drawn = np.zeros(frames, np.bool_)
-        drawn[rng.choice(frames, sample, replace=False)] = True
+        drawn, start = (
+            np.zeros(frames, np.bool_),
+            rng.integers(frames - sample + 1) if tracks else 0,
+        )
+        drawn[
+            slice(start, start + sample) if tracks else rng.choice(frames, sample, replace=False)
+        ] = True
         pairing = pairing.subset(*(drawn[frame_of] for frame_of in pairing.frame_of))
     else:
         sample = pairing.frame_count
     pairing = metric.prepare(pairing)
+    if tracks:
+        tied, differences = compare_tracks(pairing, metric)
+        faults = tuple(Mismatch(problem, key[0], None, key[1]) for key, problem in differences)
+        return Verification(sample, tied, faults, metric.settings, None)
     if isinstance(metric, MeanAp):
         findings = list(_compare_ap(pairing, metric))
     else:

@@ -21,7 +21,7 @@ from boxeval.cli.options import as_keywords
 from boxeval.cli.output import print_line, print_note
 
 # Each names a module of this package with `declare` and `run`. Its docstring is the help.
-COMMANDS = ("evaluate", "map", "check", "verify", "compare", "report", "convert")
+COMMANDS = ("evaluate", "map", "track", "check", "verify", "compare", "report", "convert")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,6 +12,7 @@ from boxeval.cli.output import print_json, print_line, print_table
 
 def declare(parser: ArgumentParser) -> None:
     options.add_paths(parser, predictions="?")
+    parser.add_argument("--tracks", action="store_true", help="Check for the tracking metrics.")
     options.add_protocol(parser, "Checks for its mAP instead of the counts.")
     options.add_scoring(parser, "min_iou")
     options.add_reading(parser)

@@ -86,7 +86,7 @@ def describe_reading(given: Given) -> list[str]:
     return [f"read with {' '.join(flags)}"] if flags else []
 
 
-def add_scoring(parser: ArgumentParser, *repeated: str) -> None:
+def add_scoring(parser: ArgumentParser, *repeated: str, with_rule: bool = True) -> None:
     """The options named in `repeated` may be given several times."""
     add = parser.add_argument_group("scoring").add_argument
     for name, kind, text in (
@@ -94,7 +94,7 @@ def add_scoring(parser: ArgumentParser, *repeated: str) -> None:
         ("min_iou", float, "The least IoU of an accepted pair; 0.5 unless a protocol says."),
         ("min_score", float, "Keep predictions with at least this score."),
         ("margin", float, "Use this margin instead of the region's own."),
-    ):
+    )[0 if with_rule else 1 :]:
         action, more = ("append", " Repeat it for several.") if name in repeated else ("store", "")
         add(f"--{name.replace('_', '-')}", type=kind, action=action, help=text + more)
     add("--region", help="Keep predictions inside the region in this JSON file.")

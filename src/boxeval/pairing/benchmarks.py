@@ -109,5 +109,6 @@ def _match(pairing: Pairing, min_iou: float, *groups: Any, crowd: Flags | None =
     a_group, p_group = groups or (None, None)
     a = Side(pairing.annotations.boxes, "xyxy", label=a_group)
     a = a if crowd is None else a._replace(crowd=crowd, filtered=~crowd)
-    p = Side(pairing.predictions.boxes, "xyxy", label=p_group)
+    unconfirmed = pairing.predictions._columns.get("unconfirmed")
+    p = Side(pairing.predictions.boxes, "xyxy", label=p_group, filtered=unconfirmed)
     return _core.match_frames(pairing.frames, a, p, "gated", min_iou, False, pairing.threads)[0]

@@ -32,6 +32,9 @@ BoxesLike: TypeAlias = Boxes | Sequence[Any]
 # The image ids and the sequences of some entries, each None if they have none.
 IdLists: TypeAlias = tuple[list[Id] | None, list[Id] | None]
 
+# Spreads track ids over 64 bits, so that they do not cancel labels.
+_ODD_FACTOR = 0x2545F4914F6CDD1D
+
 T = TypeVar("T", IdLists, EntryIds)
 
 
@@ -196,7 +199,10 @@ def _without_repeats(columns: FrameColumns, ids: EntryIds) -> Boxes:
 def fingerprints(boxes: Boxes, frame_of: Indices, frames: int, side: str) -> Array:
     """A 32-bit digest of each frame's boxes. It is the same in every process."""
     labels = boxes._ids("label")
-    label = None if labels is None else digests(labels)
+    label: Any = None if labels is None else digests(labels)
+    if tracks := boxes._ids("track"):  # A row without an id counts as if there were no column.
+        no_id = digests(Ids.of([""]) if tracks.is_text else Ids(np.full(1, -1)))
+        label = (digests(tracks) - no_id) * _ODD_FACTOR + (0 if label is None else label)
     columns = None, boxes.area, label, boxes.ignore, boxes.crowd
     own: Any = columns if side == "annotations" else (boxes.score, None, label)
     return _core.batches.fingerprints(

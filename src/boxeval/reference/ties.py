@@ -50,10 +50,16 @@ def has_tie(
 ) -> bool:
     """Whether the best total can be reached with other pairs too."""
     weights = weights_for(rule, backend.iou_matrix(annotations, predictions), min_iou)
+    return is_tied(weights, backend, TOLERANCE)
+
+
+def is_tied(weights: Matrix, backend: Backend, tolerance: float, least: float = 0) -> bool:
+    """Whether a pair of the best assignment that weighs more than `least` can be done without."""
     best = best_total(weights, backend)
     for a, p in backend.assign(weights):
         kept, weights[a][p] = weights[a][p], 0.0
-        if kept > 0 and best_total(weights, backend) >= best - TOLERANCE:
-            return True
+        is_spare = kept > least and best_total(weights, backend) >= best - tolerance
         weights[a][p] = kept
+        if is_spare:
+            return True
     return False

@@ -1,4 +1,4 @@
-"""`Evaluator` and `MapEvaluator`: evaluation batch by batch."""
+"""`Evaluator`, `MapEvaluator` and `TrackEvaluator`: evaluation batch by batch."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from boxeval.metrics.base import Metric, R
 from boxeval.metrics.detection import Counts, Evaluation
 from boxeval.metrics.mean_ap import MeanAp, MeanAveragePrecision
 from boxeval.metrics.protocols.base import Protocol
+from boxeval.metrics.tracking.metric import Tracks
+from boxeval.metrics.tracking.result import Tracking
 from boxeval.pairing.inputs import Batch, BoxesLike, IdLists, as_boxes, fit_a_batch
 from boxeval.streaming.holding import Holding
 from boxeval.streaming.state import Snapshot, State
@@ -187,6 +189,25 @@ class MapEvaluator(BaseEvaluator[MeanAveragePrecision]):
 
     def __init__(self, protocol: str | Protocol = "coco", **settings: Any) -> None:
         super().__init__(MeanAp(protocol or "coco", **settings))
+
+
+class TrackEvaluator(BaseEvaluator[Tracking]):
+    """`evaluate_tracks`, frame by frame. It keeps the boxes, since HOTA needs whole sequences.
+
+    Args:
+        **settings: The keywords of `evaluate_tracks`.
+
+    Example:
+        >>> evaluator = TrackEvaluator()
+        >>> for track in (7, 7, 8):
+        ...     box = {"boxes": [[0, 0, 9, 9]]}
+        ...     evaluator.update([box | {"track": [1]}], [box | {"track": [track]}])
+        >>> evaluator.compute().summary["IDSW"]
+        1
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(Tracks(**settings))
 
 
 def _hold_all() -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from boxeval.errors import require, require_count
 from boxeval.formats._io.options import Location, take_reading
@@ -16,8 +16,13 @@ if TYPE_CHECKING:
     from boxeval.metrics.detection import Evaluation
     from boxeval.metrics.mean_ap import MeanAveragePrecision
     from boxeval.metrics.protocols.base import Protocol
+    from boxeval.metrics.tracking.result import Tracking
 
 
+@overload
+def evaluate_files(
+    annotation_path: Location, prediction_path: Location, *, tracks: Literal[True], **settings: Any
+) -> Tracking: ...
 @overload
 def evaluate_files(
     annotation_path: Location, prediction_path: Location, *, protocol: None = None, **settings: Any
@@ -35,6 +40,7 @@ def evaluate_files(
     prediction_path: Location,
     *,
     protocol: str | Protocol | None = None,
+    tracks: bool = False,
     executor: Executor | None = None,
     chunk_rows: int = 1 << 19,
     stream_above: int = 0,
@@ -48,21 +54,22 @@ def evaluate_files(
     Args:
         annotation_path, prediction_path: A file or folder each.
         protocol: None counts as `evaluate` does. Otherwise it is as for `mean_average_precision`.
+        tracks: Scores as `evaluate_tracks` does, holding whole sequences at a time.
         executor: Runs the shards: a `concurrent.futures.Executor` or a Dask client. Its workers
             must see the files under the same paths.
         chunk_rows: About how many rows to read at a time.
         stream_above: Without an executor, inputs of up to this many bytes are read whole.
-        **settings: The keywords of `read_pair`, and those of `Evaluator` or
-            `mean_average_precision`. `keep_matches` reads the inputs whole.
+        **settings: The keywords of `read_pair`, and those of `Evaluator`,
+            `mean_average_precision` or `evaluate_tracks`. `keep_matches` reads the inputs whole.
 
     Returns:
-        What `evaluate` or `mean_average_precision` returns for the same boxes.
+        What `evaluate`, `mean_average_precision` or `evaluate_tracks` returns for the same boxes.
 
     Example:
         >>> evaluate_files("examples/clip/gt", "examples/clip/pred", rule="gated").streamed
         True
     """
-    reading, metric = take_reading(settings), metric_for(protocol, **settings)
+    reading, metric = take_reading(settings), metric_for(protocol, tracks=tracks, **settings)
     if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
         executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
     is_executor = executor is None or hasattr(executor, "submit")

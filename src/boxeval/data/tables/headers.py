@@ -139,6 +139,8 @@ def recognise(
     for name in free:
         if field := _FIELD_OF.get(plain(name)):
             found[field] = (*found.get(field, ()), name)
+    if {"bbleft", "id"} <= {*map(plain, free)}:  # MOTChallenge's own names.
+        found.setdefault("track", tuple(name for name in free if plain(name) == "id"))
     fields = found | {field: names for field, names in given.items() if field in _NAMES}
     for field, names in fields.items():
         if len(names) > (2 if field in KEY_COLUMNS else 1):  # A key may have an id and a name.

@@ -1,0 +1,72 @@
+// The one-to-one matching of largest total weight, which all tracking metrics use.
+#pragma once
+
+#include "matching/sparse_solver.hpp"
+#include "support/parallel.hpp"
+
+namespace boxeval {
+
+// Row r has the edges [starts[r], starts[r + 1]), each of which leads to a column.
+struct Graph {
+    std::size_t rows, columns;
+    const std::uint32_t* starts;
+    const Row* column;
+};
+
+class BestMatching {
+  public:
+    static constexpr std::uint32_t unmatched = UINT32_MAX;
+
+    // Returns each row's edge. An edge with weigh(row, edge) = 0 is never taken.
+    template <class Weigh>
+    const std::uint32_t* solve(const Graph& graph, Weigh weigh) {
+        std::uint32_t* chosen = at_least(chosen_, graph.rows);
+        Row* wanted_by = at_least(wanted_by_, graph.columns);
+        std::fill_n(wanted_by, graph.columns, 0);
+        bool clashes = false;
+        for (std::size_t row = 0; row < graph.rows; ++row) {
+            std::uint32_t best = unmatched;
+            double heaviest = 0;
+            for (std::uint32_t edge = graph.starts[row]; edge < graph.starts[row + 1]; ++edge) {
+                const double weight = weigh(row, edge);
+                best = weight > heaviest ? edge : best;
+                heaviest = std::max(heaviest, weight);
+            }
+            chosen[row] = best;
+            if (best != unmatched) clashes |= ++wanted_by[graph.column[best]] > 1;
+        }
+        if (clashes) settle(graph, weigh);
+        return chosen;
+    }
+
+  private:
+    template <class Weigh>
+    void settle(const Graph& graph, Weigh weigh) {
+        edges_.assign(graph.starts, graph.column, graph.rows, weigh);
+        solver_.reset(graph.rows, graph.columns);
+        const std::uint32_t first = graph.starts[0];
+        for (std::size_t row = 0; row < graph.rows; ++row) {
+            if (row % 256 == 255) checkpoint();
+            if (chosen_[row] == unmatched) continue;
+            if (solver_.take_if_free(edges_, Row(row), chosen_[row] - first)) continue;
+            solver_.add_row(edges_, Row(row), [&](const SparseSolver::Change& change) {
+                chosen_[change.row] = edge_to(graph, change.row, solver_.column_of(change.row));
+            });
+            if (solver_.column_of(row) < 0) chosen_[row] = unmatched;
+        }
+    }
+
+    static std::uint32_t edge_to(const Graph& graph, Row row, Row column) {
+        if (column < 0) return unmatched;
+        return std::uint32_t(std::find(graph.column + graph.starts[row],
+                                       graph.column + graph.starts[row + 1], column) -
+                             graph.column);
+    }
+
+    Buffer<std::uint32_t> chosen_;
+    Buffer<Row> wanted_by_;
+    Overlaps edges_;
+    SparseSolver solver_;
+};
+
+}  // namespace boxeval

@@ -1,0 +1,1 @@
+"""HOTA, CLEAR and Identity: how well predicted ids follow annotated tracks."""

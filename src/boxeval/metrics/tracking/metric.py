@@ -1,0 +1,119 @@
+"""`evaluate_tracks`: HOTA, CLEAR and Identity over many sequences."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxeval import _core
+from boxeval.errors import InputError, require, require_known
+from boxeval.metrics.base import OPTIONS, Metric
+from boxeval.metrics.matches import find_matches
+from boxeval.metrics.partial import Partial, Rows, take
+from boxeval.metrics.results import to_records
+from boxeval.metrics.settings import Settings
+from boxeval.metrics.tracking.figures import figures
+from boxeval.metrics.tracking.ordering import in_time_order
+from boxeval.metrics.tracking.result import Tracking, total_of
+from boxeval.metrics.tracking.track_ids import IDS_REMEDY, require_annotated_ids, without_id
+from boxeval.metrics.tracking.videos import measure_videos
+from boxeval.pairing.inputs import BoxesLike
+from boxeval.pairing.pairs import Pairing, Unit, flagged
+
+
+class Tracks(Metric[Tracking]):
+    """The metric behind `evaluate_tracks` and `TrackEvaluator`."""
+
+    unit = "sequence"
+    frames_by_name = True
+
+    def __init__(self, *, rule: str = "gated", **settings: Any) -> None:
+        require(rule == "gated", "rule", rule, "'gated', which the tracking metrics are defined by")
+        require_known(settings, (*Settings.__match_args__, *OPTIONS))
+        super().__init__(rule=rule, **settings)
+
+    def pair(self, annotations: BoxesLike, predictions: BoxesLike, **applied: Any) -> Pairing:
+        return with_unconfirmed(super().pair(annotations, predictions, **applied))
+
+    def prepare(self, pairing: Pairing) -> Pairing:
+        """Filters out whatever takes no part, so that no other flag is left to look at."""
+        pairing = in_time_order(super().prepare(with_unconfirmed(pairing)))
+        a, p = pairing.annotations._columns, pairing.predictions._columns
+        if "unconfirmed" in p:
+            pairing = pairing.with_columns(
+                {}, {"filtered": p["unconfirmed"] | p.get("filtered", False)}
+            )
+        if not ("ignore" in a or "crowd" in a) or not (flags := flagged(pairing.annotations)).any():
+            return pairing
+        if (flags & ~a.get("filtered", np.False_)).any():
+            matched = find_matches(pairing, self.settings).matched_annotation
+            pairing = pairing.with_columns({}, {"filtered": matched < _core.FALSE_POSITIVE})
+        return pairing.with_columns({"filtered": flags}, {})
+
+    def measure(self, pairing: Pairing, unit: Unit) -> Partial:
+        require_annotated_ids(pairing)
+        reference = None
+        if self.settings.backend != "native":
+            from boxeval.reference.backends import BACKENDS
+
+            reference = BACKENDS[self.settings.backend]
+        partial = measure_videos(pairing, self.settings.min_iou, reference)
+        # Only the total is of use, so the first sequence gets it all.
+        counts = np.zeros((partial.unit_count, 2), np.int64)
+        lacking = np.count_nonzero(pairing.predictions._columns.get("unconfirmed", False))
+        counts[:1] = lacking, len(pairing.predictions) - lacking
+        partial.tables["ids"] = Rows({"lacking, given": counts}, np.ones(len(counts), np.int8))
+        return partial
+
+    def finish(self, partial: Partial) -> Tracking:
+        tables = dict(partial.tables)
+        lacking, given = tables.pop("ids").columns["lacking, given"].sum(axis=0).tolist()
+        if lacking and not given:
+            raise InputError(f"predictions: got no track ids; {IDS_REMEDY}")
+        partial = partial._replace(tables={name: _by_video(rows) for name, rows in tables.items()})
+        (summary,) = to_records(figures(total_of(partial)))
+        return Tracking(summary, lacking, self.settings, partial)
+
+    def score(self, pairing: Pairing) -> Tracking:
+        return replace(super().score(pairing), _pairing=pairing)
+
+
+def with_unconfirmed(pairing: Pairing) -> Pairing:
+    """Marks the predictions that a tracker has not put on a track yet."""
+    lacking = without_id(pairing.predictions)
+    return pairing if lacking is None else pairing.with_columns({}, {"unconfirmed": lacking})
+
+
+def _by_video(rows: Rows) -> Rows:
+    """In one order however they were batched, so that their sums have the same bits."""
+    video = rows.unit_of().astype(np.int64) << 32 | rows.columns["class"]
+    if (video[1:] >= video[:-1]).all():
+        return Rows(rows.columns, rows.sizes)
+    order = video.argsort(kind="stable")
+    return Rows({name: take(column, order) for name, column in rows.columns.items()}, rows.sizes)
+
+
+def evaluate_tracks(annotations: BoxesLike, predictions: BoxesLike, **settings: Any) -> Tracking:
+    """Scores a tracker by HOTA, CLEAR and Identity, as TrackEval does.
+
+    Args:
+        annotations, predictions: As for `evaluate`, with a `track` id for each box. An id means
+            nothing outside its sequence and class. Predictions whose id is -1 are left out.
+        **settings: `benchmark`, `min_score`, `region`, `class_agnostic`, `scope`, `frame_offset`,
+            `label_offset`, `threads`, `backend`, `check`, `box_format` and `drop_invalid`, as for
+            `evaluate`. `min_iou` is the threshold of CLEAR and Identity, and 0.5 by default.
+
+    Returns:
+        The figures, with tables by sequence, class, alpha and track, and a list of events.
+
+    Example:
+        >>> from boxeval import Boxes
+        >>> annotations = Boxes([[0, 0, 9, 9]] * 4, frame=[1, 2, 3, 4], track=1)
+        >>> predictions = Boxes([[0, 0, 9, 9]] * 4, frame=[1, 2, 3, 4], track=[7, 7, 7, 8])
+        >>> result = evaluate_tracks(annotations, predictions)
+        >>> result.mota, result.idf1, result.summary["IDSW"]
+        (0.75, 0.75, 1)
+    """
+    return Tracks(**settings)(annotations, predictions)
