@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import boxeval
-from boxeval import Boxes, InputError, Region, evaluate, viz
+from boxeval import Boxes, InputError, Region, evaluate, evaluate_tracks, viz
 from boxeval.viz.media import find_source, read_video_frame
 
 SQUARE = [[0, 0], [10, 0], [10, 10], [0, 10]]
@@ -188,3 +188,20 @@ def test_court_map_is_on_the_ground(ax):
     marks = [collection.get_offsets()[0] for collection in ax.collections]
     np.testing.assert_allclose(marks, [[10, 10], [0, 0]], atol=1e-9)
     assert ax.yaxis_inverted()  # The far side is at the top, as the camera has it.
+
+
+def test_each_id_has_its_colour_along_a_track(ax):
+    keys = {"frame": [1, 2, 3, 4, 5], "sequence": "clip"}
+    a, p = (Boxes([[0, 0, 9, 9]] * 5, track=ids, **keys) for ids in (1, [7, 7, 8, 8, 7]))
+    result = evaluate_tracks(a, p)
+    runs = viz.plot_tracks(result, ax=ax).collections[1]
+    assert [each[:, 0].tolist() for each in runs.get_segments()] == [
+        [0.5, 2.5],
+        [2.5, 4.5],
+        [4.5, 5.5],
+    ]
+    first, second, third = runs.get_colors().tolist()
+    assert first == third != second
+    assert ax.lines[0].get_xdata().tolist() == [2.5, 4.5]
+    with pytest.raises(InputError, match="sequence: got 'other'"):
+        viz.plot_tracks(result, sequence="other", ax=ax)

@@ -10,7 +10,7 @@ import pytest
 from analysis.scenes import jumble, scripted
 from PIL import Image
 
-from boxeval import Boxes, InputError, evaluate, viz
+from boxeval import Boxes, InputError, evaluate, evaluate_tracks, read, viz
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -78,3 +78,28 @@ main(["report", "a", "b"])
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 2
     assert "the extra 'viz'" in done.stderr
+
+
+def test_the_section_on_tracking(tmp_path):
+    sides = [read(f"examples/clip/{side}") for side in ("gt", "pred")]
+    viz.write_report(tracks := evaluate_tracks(*sides, min_score=0.4), page := tmp_path / "r.html")
+    text = page.read_text("utf-8")
+    assert f"HOTA <b>{tracks.hota:.3f}</b>" in text
+    assert text.count(" before the switch") == text.count(" after the switch") == 3
+
+
+@pytest.mark.parametrize(("ids", "words"), [([-1, -1], None), (["<i>", "<i>"], "&lt;i&gt;")])
+def test_a_report_without_usable_track_ids(tmp_path, ids, words):
+    sides = (Boxes([[0, 0, 9, 9]] * 2, frame=1, track=own) for own in ([1, 2], ids))
+    viz.write_report(evaluate(*sides), page := tmp_path / "r.html", worst=0)
+    text = page.read_text("utf-8")
+    assert words in text if words else "<h2>Tracking" not in text
+
+
+def test_switches_are_drawn_on_their_images(tmp_path):
+    for k in (9, 10):
+        Image.new("RGB", (64, 48)).save(tmp_path / f"clip_{k}.png")
+    keys = {"frame": ["clip_9", "clip_10"], "label": "car"}
+    sides = (Boxes([[9, 9, 30, 30]] * 2, track=ids, **keys) for ids in ("a", ["$x$", "y"]))
+    viz.write_report(evaluate(*sides), page := tmp_path / "r.html", media=tmp_path)
+    assert re.search(r'image/jpeg[^"]*" alt="frame 10: track a after', page.read_text("utf-8"))

@@ -6,6 +6,7 @@ try:
     from boxeval.viz.curves import plot_confidence, plot_pr_curves
     from boxeval.viz.overlays import overlay
     from boxeval.viz.reports import write_report
+    from boxeval.viz.tracks import plot_hota, plot_tracks
 except ModuleNotFoundError as error:
     if (error.name or "").partition(".")[0] not in ("av", "jinja2", "matplotlib", "PIL"):
         raise
@@ -20,8 +21,10 @@ __all__ = [
     "plot_confidence",
     "plot_confusion",
     "plot_court",
+    "plot_hota",
     "plot_ious",
     "plot_pr_curves",
     "plot_timeline",
+    "plot_tracks",
     "write_report",
 ]

@@ -16,7 +16,7 @@ from PIL import Image
 # The browser draws the text, as it has fonts for every language. The salt makes pages repeatable.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "boxeval"}
 # The limit per picture. It keeps a page under 5 MB, even with every possible picture.
-_MOST_BYTES = 170_000
+_MOST_BYTES = 130_000
 
 
 class Picture(NamedTuple):

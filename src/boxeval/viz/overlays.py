@@ -76,17 +76,17 @@ def overlay(
     """
     pairing = matches_of(result).pairing
     index, key = _find_frame(pairing, sequence, frame)
-    picture = _picture(pairing, key["frame"], image, video, first_frame)
+    picture = picture_of(pairing, key["frame"], image, video, first_frame)
     rows = [np.flatnonzero(side == index) for side in pairing.frame_of]
     groups = _groups(result, *rows)
-    scale = _scale(pairing, picture)
+    scale = scale_to(pairing, picture)
     view = _view_of(groups) if picture is None else np.r_[0.0, 0.0, picture.size]
 
     ax = style.axes(ax, (9, 6.2))
     if picture is not None:
         ax.imshow(picture, extent=(0, picture.width, picture.height, 0))
     handles = [
-        _draw_boxes(ax, name, boxes * scale, outlined=picture is not None)
+        draw_boxes(ax, name, boxes * scale, _LOOKS[name], outlined=picture is not None)
         for name, (boxes, _) in groups.items()
         if len(boxes)
     ]
@@ -113,9 +113,9 @@ def overlay(
     return ax
 
 
-def _draw_boxes(ax: Axes, name: str, boxes: Floats, *, outlined: bool) -> Any:
+def draw_boxes(ax: Axes, name: str, boxes: Floats, look: dict[str, Any], *, outlined: bool) -> Any:
     """Returns the legend entry. A white outline keeps the boxes visible on any photograph."""
-    looks: dict[str, Any] = {"facecolor": "none", **_LOOKS[name]}
+    looks: dict[str, Any] = {"facecolor": "none", **look}
     corners = list(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2))
     outline = {"facecolor": "none", "edgecolor": "w", "linewidth": looks["linewidth"] + 1.2}
     is_many = len(boxes) > _MOST_VECTOR_BOXES
@@ -151,7 +151,7 @@ def _is_named(wanted: Id, ids: Ids) -> Any:
     return by_id if by_id.any() else np.array(ids.detail("names"), object) == wanted
 
 
-def _picture(
+def picture_of(
     pairing: Pairing, frame: Id | None, image: Any, video: Any, first_frame: int | None
 ) -> Image.Image | None:
     if video is None:
@@ -205,7 +205,7 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
     }
 
 
-def _scale(pairing: Pairing, picture: Image.Image | None) -> Floats:
+def scale_to(pairing: Pairing, picture: Image.Image | None) -> Floats:
     """Returns the factors that convert corners to the picture's pixels."""
     normalized = pairing.annotations._metadata.normalized
     if normalized is None:

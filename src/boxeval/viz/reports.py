@@ -26,19 +26,21 @@ from boxeval.formats._io.writing import replacing
 from boxeval.metrics.detection import Counts, Evaluation
 from boxeval.metrics.results import to_table
 from boxeval.metrics.settings import RULES, Settings
+from boxeval.metrics.tracking.result import Tracking
 from boxeval.support.text import printable
 from boxeval.viz import charts, curves
 from boxeval.viz.court import plot_court
 from boxeval.viz.figures import Picture, render
 from boxeval.viz.media import find_source
 from boxeval.viz.overlays import overlay
+from boxeval.viz.switches import tracking_section
 
 MOST_OVERLAYS = 12
 _MOST_ROWS, _MOST_RUNS, _LONGEST_TEXT = 200, 10, 200
 
 
 def write_report(
-    result: Evaluation,
+    result: Evaluation | Tracking,
     path: str | PathLike[str],
     *,
     title: str = "Detector report",
@@ -54,13 +56,14 @@ def write_report(
     """Writes an HTML page about an evaluation. The page needs no network and runs no script.
 
     Args:
-        result: What `evaluate` returned.
+        result: What `evaluate` or `evaluate_tracks` returned. If both sides have track ids, the
+            page has a section on tracking.
         path: The file. An old file is replaced only once the new one is complete.
         title: The page's heading.
         media: What to draw the worst frames on: a video, an image, a folder of images, or a folder
             with one video or folder per sequence.
         first_frame: As for `overlay`.
-        worst: How many frames to draw, from 0 to 12.
+        worst: How many frames to draw, from 0 to 12. Up to three switches are drawn too.
         fps, frames: As for `false_alarms`.
         slices: {heading: result of `slices`} to include.
         tags: A CSV file with a `sequence` column, a `frame` column or both. Each other column
@@ -76,6 +79,10 @@ def write_report(
         >>> write_report(result, "report.html").recall.estimate
         1.0
     """
+    if isinstance(result, Tracking) and result._pairing is not None:
+        result = Counts(**vars(result.settings)).score(result._pairing)
+    if isinstance(result, Tracking):
+        raise InputError("result: got a streamed result, expected that of `evaluate_tracks`")
     pairing = matches_of(result).pairing
     if not isinstance(worst, int) or not 0 <= worst <= MOST_OVERLAYS:
         raise InputError(f"worst: got {worst!r}, expected 0 to {MOST_OVERLAYS} frames")
@@ -116,6 +123,7 @@ def write_report(
         alternatives=_alternatives(result),
         pictures=pictures,
         overlays=overlays,
+        tracking=tracking_section(pairing, result.settings, worst, media, first_frame),
         classes=len(pairing.classes.codes),
         per_class=_fitted(to_table(per_class)),
         per_sequence=_fitted(to_table(per_sequence)) if has_sequences else None,
