@@ -8,6 +8,7 @@
 
 #include "bindings/arrays.hpp"
 #include "io/lines.hpp"
+#include "io/number_rows.hpp"
 
 namespace boxeval {
 namespace {
@@ -62,10 +63,35 @@ void interleave(const nb::list& columns, nb::handle boxes) {
     holds<double>(out) ? interleave_as<double>(columns, out) : interleave_as<float>(columns, out);
 }
 
+nb::object parse_numbers(const nb::bytes& data, const nb::bytes& delimiter,
+                         const nb::bytes& kinds) {
+    const std::string_view text(data.c_str(), data.size());
+    const std::size_t rows = without_gil(text.size(), [&] { return count_rows(text); });
+    // Blank lines would otherwise be given room for every column.
+    if (rows * kinds.size() > text.size()) return nb::none();
+    nb::list arrays;
+    std::vector<NumberColumn> columns;
+    for (const char kind : std::string_view(kinds.c_str(), kinds.size())) {
+        NumberColumn& column = columns.emplace_back();
+        if (kind == 'r') {
+            const NewArray<double> array(rows);
+            column.reals = array.data, arrays.append(array.object);
+        } else if (kind == 'i') {
+            const NewArray<std::int64_t> array(rows);
+            column.integers = array.data, arrays.append(array.object);
+        }
+    }
+    const char between = delimiter.c_str()[0];
+    const bool is_plain =
+        without_gil(text.size(), [&] { return parse_number_rows(text, between, columns); });
+    return is_plain ? nb::object(arrays) : nb::none();
+}
+
 }  // namespace
 
 void register_readers(nb::module_ module) {
     module.def("read_lines", read_lines);
+    module.def("parse_numbers", parse_numbers);
     module.def("interleave", interleave);
 }
 

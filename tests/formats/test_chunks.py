@@ -11,7 +11,7 @@ import pytest
 from boxeval import InputError, read
 from boxeval.formats import ReadOptions, read_chunks
 from boxeval.formats._io.discovery import locate
-from boxeval.formats._io.reading import by_sequence, chunks_of, read_whole
+from boxeval.formats._io.reading import by_sequence, chunks_of, first_chunk, read_whole
 
 BOX = ["left", "top", "width", "height"]
 
@@ -126,7 +126,8 @@ def test_a_folder_is_read_one_sequence_at_a_time(tmp_path, name):
     for stem, count in (("x", 4), ("y", 5)):
         WRITERS[name](rows(count), (tmp_path / name).with_stem(stem))
     options = ReadOptions(files_are="sequences" if name.endswith("parquet") else None)
-    parts = pickle.loads(pickle.dumps(by_sequence(locate(tmp_path, options))))
+    folder, file = (locate(path, options) for path in (tmp_path, (tmp_path / name).with_stem("x")))
+    parts = pickle.loads(pickle.dumps(by_sequence(folder, first_chunk(folder))))
     found = {stem: read_whole([source])[0].sequence.tolist() for stem, source in parts.items()}
     assert found == {"x": ["x"] * 4, "y": ["y"] * 5}
-    assert by_sequence(locate((tmp_path / name).with_stem("x"), options)) is None
+    assert by_sequence(file, first_chunk(file)) is None

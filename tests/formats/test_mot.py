@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scenes import listed
 
-from boxeval import InputError, evaluate, read
+from boxeval import InputError, _core, evaluate, read
 from boxeval.formats import read_pair
 
 CLEAN = "1,7,10.5,20,30,40,0.9,-1,-1,-1\n2,8,1,2,3.25,4,0.5,-1,-1,-1\n"
@@ -138,3 +138,24 @@ def test_real_clips_equal_numpy(data):
         rows, boxes = np.loadtxt(file, delimiter=","), read(file)
         np.testing.assert_array_equal(boxes._coordinates, rows[:, 2:6])
         np.testing.assert_array_equal(boxes.frame, rows[:, 0])
+
+
+@pytest.mark.parametrize("layout", ["{:.0f}", "{:.2f}", "{:.12f}", "{!r}", "{:.18e}", "{:.3E}"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_plain_numbers_are_read_as_python_reads_them(layout, ending):
+    rng = np.random.default_rng(0)
+    reals = [
+        layout.format(x)
+        for x in (rng.normal(size=2000) * 10.0 ** rng.integers(-9, 19, 2000)).tolist()
+    ]
+    text = ending.join(f"{k - 9}{'.00' * (k % 2)},-1.5,{real}" for k, real in enumerate(reals))
+    integers, found = _core.readers.parse_numbers(text.encode(), b",", b"i-r")
+    assert (integers.tolist(), found.tolist()) == ([*range(-9, 1991)], list(map(float, reals)))
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["", "1", "1,", "1,2,3", "1.5,2", "1.05,2", "1,-", "1,2e", "1,1e999", '1,"2"', f"{2**63},1"],
+)
+def test_any_other_row_is_left_to_the_general_parser(row):
+    assert _core.readers.parse_numbers(f"1,2\n{row}\n3,4\n".encode(), b",", b"ir") is None

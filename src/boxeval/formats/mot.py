@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,7 +35,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_CORNERS, "real"),
     "score": "real",
 }
-_MOST_COLUMNS = 10
+_MOST_COLUMNS, _SAMPLED_ROWS = 10, 32
 # For each file, the names of its classes.
 Names: TypeAlias = list[list[str] | None]
 
@@ -74,11 +75,11 @@ def read(source: Source) -> Iterator[Boxes]:
 
 def _first_row(source: Source, file: Path) -> tuple[int, Dialect] | None:
     """Where the rows start, and how they are written. A title or a header may come before."""
-    lines = list(head(file, source.options.encoding))
-    if not lines:
+    lines = head(file, source.options.encoding)
+    if (first := next(lines, None)) is None:
         return None
-    line = next((x for x in lines if is_box_row(x.text) or _starts_a_row(x.text)), None)
-    if line is None:
+    could_start = (x for x in chain([first], lines) if is_box_row(x.text) or _starts_a_row(x.text))
+    if (line := next(could_start, None)) is None:
         raise InputError(f"{file}: has no rows of numbers, expected MOT text")
     delimiter, fields = split_row(line.text)
     count = len(fields) - (not fields[-1].strip())
@@ -87,8 +88,8 @@ def _first_row(source: Source, file: Path) -> tuple[int, Dialect] | None:
             f"{file}, line {line.number}: got {count} columns in {line.text!r:.80}, expected "
             "MOT's 6 to 10: frame, track, left, top, width, height, score, ..."
         )
-    rows = [split_row(each.text)[1][:count] for each in lines if each.start >= line.start]
-    numbers = np.array([list(map(_number, row)) for row in rows if len(row) == count])
+    rows = [split_row(each.text)[1][:count] for each in [line, *islice(lines, _SAMPLED_ROWS)]]
+    numbers = _numbers([row for row in rows if len(row) == count])
     if len(numbers) and _is_one_image(numbers):
         raise InputError(
             f"{file}, line {line.number}: got {line.text!r:.80}, which as MOT is a box at most one "
@@ -102,6 +103,13 @@ def _first_row(source: Source, file: Path) -> tuple[int, Dialect] | None:
         kinds["class"] = "integer"
     columns = [*kinds, *map(str, range(len(kinds), count))] + [""] * (len(fields) - count)
     return line.start, Dialect(delimiter, columns, kinds, source.options.decimal)
+
+
+def _numbers(rows: list[list[str]]) -> Floats:
+    try:
+        return np.array(rows, np.float64)
+    except ValueError:
+        return np.array([list(map(_number, row)) for row in rows])
 
 
 def _number(word: str) -> float:

@@ -30,10 +30,17 @@ class _Side:
         self.chunks = iter(chunks)
         self.waiting, self.following = next(self.chunks), next(self.chunks, None)
 
-    def advance(self) -> None:
-        if self.following is not None:
-            self.waiting, self.following = concatenate([self.waiting, self.following]), None
+    def advance(self, rows: int = 0) -> None:
+        """Takes the next chunk, and further ones until that many rows are waiting."""
+        parts = [self.waiting]
+        while self.following is not None and sum(map(len, [*parts, self.following])) < rows:
+            parts.append(self.following)
             self.following = next(self.chunks, None)
+        if self.following is not None:
+            parts.append(self.following)
+        # The parts are freed before more is read.
+        self.waiting, self.following, parts = concatenate(parts), None, []
+        self.following = next(self.chunks, None)
 
 
 def in_frame_order(
@@ -96,7 +103,8 @@ def in_frame_order(
         del batch, ready, keys
         if "frame" in columns and len(ends[done].waiting) > _WAITING_CHUNKS * rows:
             raise OutOfOrderError
-        ends[done].advance()
+        # Doubling keeps the copying linear in the length of a long sequence.
+        ends[done].advance(0 if "frame" in columns else 2 * len(ends[done].waiting))
     yield sides[0].waiting, sides[1].waiting
 
 

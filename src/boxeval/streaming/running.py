@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
 
+from boxeval.data.boxes import Boxes
 from boxeval.errors import IdTypeError, InputError, Misaligned, Reread, ShardError
 from boxeval.formats._io.reading import first_chunk, read_whole
 from boxeval.formats._io.source import Source
@@ -22,7 +23,7 @@ from boxeval.support.progress import Report, progress, report_nothing, share_of
 
 T = TypeVar("T")
 
-# Below this many bytes, one process does not gain by taking sequence files one at a time.
+# Below this many bytes, one process does not gain by taking sequence files apart.
 _LARGE = 1 << 26
 _LARGEST_REREAD = 1 << 28
 
@@ -64,8 +65,11 @@ def _run_shards(
     rows: int,
     report: Report,
 ) -> Iterator[Snapshot]:
-    columns, run = _unit_columns(metric, sources), partial(run_shard, metric=metric, rows=rows)
-    plan = shards.by_sequence_files(sources, columns) if columns else [shards.whole(sources, ())]
+    firsts = list(map(first_chunk, sources)) if all(s.format.streams for s in sources) else []
+    columns, run = _unit_columns(metric, firsts), partial(run_shard, metric=metric, rows=rows)
+    plan: list[Shard] | None = [shards.whole(sources, ())]
+    if columns:
+        plan = shards.by_sequence_files(sources, firsts, columns, _LARGE if executor is None else 0)
     if executor is None:
         if plan is None or sum(source.size() for source in sources) <= _LARGE:
             plan = [shards.whole(sources, columns)]
@@ -81,12 +85,10 @@ def _run_shards(
     return _gather(executor, run, plan, [shard.name for shard in plan], report)
 
 
-def _unit_columns(metric: Metric[Any], sources: Sequence[Source]) -> tuple[str, ...]:
+def _unit_columns(metric: Metric[Any], firsts: list[Boxes]) -> tuple[str, ...]:
     """The id columns that tell units apart. Empty if that cannot be done chunk by chunk."""
-    if not all(source.format.streams for source in sources):
-        return ()
-    samples = list(filter(len, map(first_chunk, sources)))
-    if any(
+    samples = list(filter(len, firsts))
+    if not firsts or any(
         (ids := b._ids("frame")) is None or ids.names or b._metadata.image_labels for b in samples
     ):
         return ()

@@ -103,15 +103,20 @@ def whole(sources: Sequence[Source], columns: tuple[str, ...]) -> Shard:
     return Shard(f"{sources[0].path} and {sources[1].path}", ([sources[0]], [sources[1]]), columns)
 
 
-def by_sequence_files(sources: Sequence[Source], columns: tuple[str, ...]) -> list[Shard] | None:
+def by_sequence_files(
+    sources: Sequence[Source], firsts: list[Boxes], columns: tuple[str, ...], least_bytes: int
+) -> list[Shard] | None:
     """None unless each side has a file for each sequence."""
-    a, p = map(by_sequence, sources)
+    a, p = map(by_sequence, sources, firsts)
     if a is None or p is None:
         return None
     names = sorted(a.keys() | p.keys())
     sizes = [sum(side[name].size() for side in (a, p) if name in side) for name in names]
     groups: list[list[str]] = []
-    target, filled = min(sum(sizes) / _WANTED_SHARDS, _LARGEST_SHARD_BYTES), np.inf
+    target, filled = (
+        min(max(sum(sizes) // _WANTED_SHARDS, least_bytes), _LARGEST_SHARD_BYTES),
+        np.inf,
+    )
     for name, size in zip(names, sizes, strict=True):
         if filled + size > target:
             groups.append([])

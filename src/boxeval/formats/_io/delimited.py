@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import pyarrow as pa
 from pyarrow import csv
 
-from boxeval.data.arrow import whole
+from boxeval import _core
+from boxeval.data.arrow import whole, wrap
 from boxeval.data.tables import parsing
 from boxeval.data.tables.convert import Chunk
 from boxeval.errors import RowError, locating
@@ -61,12 +62,27 @@ def _parse_clean(data: bytes, dialect: Dialect) -> pa.Table | None:
         return None
     if dialect.delimiter == " " and b"\t" in data:
         dialect = dialect._replace(delimiter="\t")
+    if (numbers := _parse_numbers(data, dialect)) is not None:
+        return numbers
     types = {name: _NUMBERS.get(kind, pa.string()) for name, kind in dialect.kinds.items()}
     try:
         table = _read(data, dialect, types)
     except pa.ArrowInvalid:
         return None
     return None if all(column.null_count for column in table.columns) else table
+
+
+def _parse_numbers(data: bytes, dialect: Dialect) -> pa.Table | None:
+    """The core reads rows of plain numbers about three times as fast as pyarrow."""
+    if dialect.decimal == "," or not _NUMBERS.keys() >= set(dialect.kinds.values()):
+        return None
+    kinds = "".join(dialect.kinds.get(name, "-")[0] for name in dialect.columns)
+    if (
+        found := _core.readers.parse_numbers(data, dialect.delimiter.encode(), kinds.encode())
+    ) is None:
+        return None
+    names = [name for name in dialect.columns if name in dialect.kinds]
+    return pa.table(list(map(wrap, found)), names)
 
 
 def _parse_untidy(data: bytes, dialect: Dialect) -> pa.Table:

@@ -75,15 +75,16 @@ def _with_same_id_types(source: Source, boxes: Boxes, are_strings: dict[str, boo
 
 
 def first_chunk(source: Source) -> Boxes:
-    return next(chunks_of(source._replace(rows=1)))
+    """On one thread, because others would read ahead."""
+    return next(chunks_of(source._replace(rows=1).with_options(threads=1)))
 
 
-def by_sequence(source: Source) -> dict[str, Source] | None:
-    """A source for each sequence, if each is a file of its own."""
+def by_sequence(source: Source, first: Boxes) -> dict[str, Source] | None:
+    """A source for each sequence, if each is a file of its own. `first` is its first chunk."""
     if not (source.is_folder and source.format.streams and source.files):
         return None
     # A table's files are sequences unless it has a column for them, or they are its parts.
-    stems, ids = source.stems(), first_chunk(source)._ids("sequence")
+    stems, ids = source.stems(), first._ids("sequence")
     if ids is None or ids.listed is None or ids.tolist(ids.listed) != stems:
         return None
     if len(set(stems := list(map(loosely, stems)))) < len(stems):

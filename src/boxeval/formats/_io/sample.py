@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -56,8 +57,12 @@ class Sample(NamedTuple):
 
 def sample_of(source: Source) -> Sample | None:
     """None for files without any row."""
-    if not (lines := list(islice(first_lines(source), _SAMPLE_ROWS))):
-        return None
+    lines = tuple(islice(first_lines(source), _SAMPLE_ROWS))
+    return _sample(lines, source.is_folder, source.is_by_folder) if lines else None
+
+
+@lru_cache(maxsize=2)  # Each format that could have these files asks.
+def _sample(lines: tuple[tuple[Path, str], ...], is_folder: bool, is_by_folder: bool) -> Sample:
     if not (rows := [(file, line) for file, line in lines if is_box_row(line)]):
         raise InputError(f"{lines[0][0]}: got {lines[0][1][:80]!r}, expected a row with a box")
     (delimiter, fields), above = split_row(rows[0][1]), lines[: lines.index(rows[0])]
@@ -70,9 +75,7 @@ def sample_of(source: Source) -> Sample | None:
         for row in words
         for word in row[:2]
     )
-    are_words = (
-        delimiter == " " or (source.is_folder and not starts_as_mot)
-    ) and not source.is_by_folder
+    are_words = (delimiter == " " or (is_folder and not starts_as_mot)) and not is_by_folder
     numbers = [
         [float(word.replace(",", ".")) for word in row if is_number(word)]
         for row in (words if are_words and all(map(is_number, fields)) else ())
