@@ -35,18 +35,16 @@ class Overlaps {
     // Reads the weights from a row-major matrix instead. Here `floor` may have any value.
     void assign(const double* matrix, std::size_t rows, std::size_t columns, double floor);
 
-    // Takes a graph's edges instead, with the weights that weigh(row, edge) gives them.
+    // Takes a graph's edges instead, with the weights that weigh(edge) gives them.
     template <class Weigh>
     void assign(const std::uint32_t* starts, const Row* columns, std::size_t rows, Weigh weigh) {
         const std::uint32_t first = starts[0];
         make_room(starts[rows] - first);
         at_least(starts_, rows + 1)[0] = 0;
         std::copy(columns + first, columns + starts[rows], columns_.data());
-        for (std::size_t row = 0; row < rows; ++row) {
-            for (std::uint32_t edge = starts[row]; edge < starts[row + 1]; ++edge)
-                weights_[edge - first] = weigh(row, edge);
-            starts_[row + 1] = starts[row + 1] - first;
-        }
+        for (std::uint32_t edge = first, end = starts[rows]; edge < end; ++edge)
+            weights_[edge - first] = weigh(edge);
+        for (std::size_t row = 1; row <= rows; ++row) starts_[row] = starts[row] - first;
     }
 
     // Returns the heaviest edge of each row that has edges. The first wins a tie.

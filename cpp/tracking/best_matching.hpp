@@ -1,39 +1,51 @@
 // The one-to-one matching of largest total weight, which all tracking metrics use.
 #pragma once
 
+#include <bit>
+
 #include "matching/sparse_solver.hpp"
 #include "support/parallel.hpp"
 
 namespace boxeval {
 
-// Row r has the edges [starts[r], starts[r + 1]), each of which leads to a column.
+// Row r has the edges [starts[r], starts[r + 1]), each of which leads to a column. Loops go over
+// all edges at once, by `row`, because the end of each row's few edges would be mispredicted.
 struct Graph {
     std::size_t rows, columns;
     const std::uint32_t* starts;
+    const Row* row;
     const Row* column;
+
+    std::uint32_t begin() const { return starts[0]; }
+    std::uint32_t end() const { return starts[rows]; }
 };
 
 class BestMatching {
   public:
     static constexpr std::uint32_t unmatched = UINT32_MAX;
 
-    // Returns each row's edge. An edge with weigh(row, edge) = 0 is never taken.
+    // Returns each row's edge. An edge with weigh(edge) = 0 is never taken.
     template <class Weigh>
     const std::uint32_t* solve(const Graph& graph, Weigh weigh) {
         std::uint32_t* chosen = at_least(chosen_, graph.rows);
-        Row* wanted_by = at_least(wanted_by_, graph.columns);
-        std::fill_n(wanted_by, graph.columns, 0);
-        bool clashes = false;
-        for (std::size_t row = 0; row < graph.rows; ++row) {
-            std::uint32_t best = unmatched;
-            double heaviest = 0;
-            for (std::uint32_t edge = graph.starts[row]; edge < graph.starts[row + 1]; ++edge) {
-                const double weight = weigh(row, edge);
-                best = weight > heaviest ? edge : best;
-                heaviest = std::max(heaviest, weight);
-            }
+        std::fill_n(chosen, graph.rows, unmatched);
+        // The bits of weights order them too, and the compiler selects among integers without a
+        // branch.
+        std::int64_t heaviest = 0;
+        Row row = -1;
+        for (std::uint32_t edge = graph.begin(), end = graph.end(), best = 0; edge < end; ++edge) {
+            const std::int64_t same_row = -std::int64_t(graph.row[edge] == row);
+            const auto weight = std::bit_cast<std::int64_t>(double(weigh(edge)));
+            row = graph.row[edge], heaviest &= same_row, best |= ~std::uint32_t(same_row);
+            best ^= (best ^ edge) & -std::uint32_t(weight > heaviest);
+            heaviest = std::max(heaviest, weight);
             chosen[row] = best;
-            if (best != unmatched) clashes |= ++wanted_by[graph.column[best]] > 1;
+        }
+        Row* wanted = at_least(wanted_, graph.columns);
+        std::fill_n(wanted, graph.columns, 0);
+        bool clashes = false;
+        for (std::size_t k = 0; k < graph.rows; ++k) {
+            if (chosen[k] != unmatched) clashes |= ++wanted[graph.column[chosen[k]]] > 1;
         }
         if (clashes) settle(graph, weigh);
         return chosen;
@@ -64,7 +76,7 @@ class BestMatching {
     }
 
     Buffer<std::uint32_t> chosen_;
-    Buffer<Row> wanted_by_;
+    Buffer<Row> wanted_;
     Overlaps edges_;
     SparseSolver solver_;
 };

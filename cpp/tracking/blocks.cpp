@@ -1,12 +1,32 @@
 #include "tracking/blocks.hpp"
 
-#include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace boxeval {
 namespace {
 
-constexpr std::size_t block_boxes = 1 << 15, kept_edges_per_box = 16;
+constexpr std::size_t kept_edges_per_box = 16;
+
+// Sorts a few distinct ids without a branch to mispredict. Returns false for any others.
+bool sort_by_counting(std::vector<std::pair<std::int64_t, Row>>& entries) {
+    constexpr std::size_t most = 40;
+    const std::size_t count = entries.size();
+    if (count > most) return false;
+    std::int64_t ids[most];
+    Row rows[most], ranks[most];
+    for (std::size_t i = 0; i < count; ++i) std::tie(ids[i], rows[i]) = entries[i];
+    std::uint64_t taken = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+        std::int64_t rank = 0;
+        for (std::size_t k = 0; k < count; ++k) rank += ids[k] < ids[i];
+        ranks[i] = Row(rank);
+        taken |= std::uint64_t{1} << rank;
+    }
+    if (taken + 1 != std::uint64_t{1} << count) return false;
+    for (std::size_t i = 0; i < count; ++i) entries[ranks[i]] = {ids[i], rows[i]};
+    return true;
+}
 
 // Lists a frame's rows that take part, in order of their ids.
 void list_rows(const Grouping& grouping, std::size_t frame, const bool* filtered,
@@ -20,6 +40,7 @@ void list_rows(const Grouping& grouping, std::size_t frame, const bool* filtered
     }
     const auto is_out_of_order = [](const auto& a, const auto& b) { return a.first >= b.first; };
     if (std::ranges::adjacent_find(by_id, is_out_of_order) == by_id.end()) return;
+    if (sort_by_counting(by_id)) return;
     std::ranges::sort(by_id, {}, [](const auto& entry) { return entry.first; });
     const auto twin = std::ranges::adjacent_find(by_id, is_out_of_order);
     if (twin == by_id.end()) return;
@@ -62,26 +83,32 @@ FrameEdges append_edges(const DataSet& data, BlockScratch& scratch, Edges& to, P
     const std::size_t first_row = to.starts.size() - 1, first = to.starts.back();
     const std::size_t end = first + found.end(a.size - 1);
     to.starts.resize(first_row + a.size + 1);
-    to.column.resize(end), to.pair.resize(end), to.iou.resize(end);
+    to.row.resize(end + 1), to.column.resize(end), to.pair.resize(end), to.iou.resize(end);
+    Row* rows = to.row.data() + first;
+    std::fill_n(rows, end - first + 1, 0);
     for (std::size_t row = 0; row < a.size; ++row) {
-        for (std::size_t edge = found.begin(row); edge < found.end(row); ++edge) {
-            const Row column = found.column(edge);
-            to.column[first + edge] = column;
-            to.iou[first + edge] = found.weight(edge);
-            to.pair[first + edge] =
-                pair_of(scratch.annotations.tracks[row], scratch.predictions.tracks[column]);
-        }
         to.starts[first_row + row + 1] = std::uint32_t(first + found.end(row));
+        ++rows[found.end(row)];
     }
-    return {
-        {a.size, p.size, &to.starts[first_row], to.column.data()}, to.pair.data(), to.iou.data()};
+    const Row *a_tracks = scratch.annotations.tracks.data(),
+              *p_tracks = scratch.predictions.tracks.data();
+    Row row = 0;
+    for (std::size_t edge = 0; edge < end - first; ++edge) {
+        const Row column = found.column(edge);
+        rows[edge] = row += rows[edge];
+        to.column[first + edge] = column;
+        to.iou[first + edge] = found.weight(edge);
+        to.pair[first + edge] = pair_of(a_tracks[row], p_tracks[column]);
+    }
+    const Graph graph{a.size, p.size, &to.starts[first_row], to.row.data(), to.column.data()};
+    return {graph, to.pair.data(), to.iou.data()};
 }
 
 }  // namespace
 
 void Edges::clear() {
     starts.assign(1, 0);
-    column.clear(), pair.clear(), iou.clear();
+    row.clear(), column.clear(), pair.clear(), iou.clear();
 }
 
 void Block::scan(const TrackData& data, BlockScratch& scratch) {
@@ -108,27 +135,27 @@ void Block::scan(const TrackData& data, BlockScratch& scratch) {
             return pairs.number_of(key_of(a, p), {a, p});
         });
         live_.push_back({Row(frame), Row(found.rows), Row(found.columns)});
-        add_shares(found, data.min_iou, scratch.column_sums);
+        add_shares(found, data.min_iou, scratch.sums);
         keeps_edges_ &= edges.iou.size() <= kept_edges_per_box * boxes;
         if (!keeps_edges_) checkpoint();
     }
     if (keeps_edges_) edges_ = edges;
 }
 
-void Block::add_shares(const FrameEdges& frame, double min_iou, Buffer<double>& column_sums) {
-    double* column_sum = at_least(column_sums, frame.columns);
-    std::fill_n(column_sum, frame.columns, 0.0);
-    for (std::size_t edge = frame.starts[0]; edge < frame.starts[frame.rows]; ++edge)
+void Block::add_shares(const FrameEdges& frame, double min_iou, Buffer<double>& sums) {
+    double* row_sum = at_least(sums, frame.rows + frame.columns);
+    double* column_sum = row_sum + frame.rows;
+    std::fill_n(row_sum, frame.rows + frame.columns, 0.0);
+    const std::size_t begin = frame.begin(), end = frame.end();
+    for (std::size_t edge = begin; edge < end; ++edge) {
+        row_sum[frame.row[edge]] += frame.iou[edge];
         column_sum[frame.column[edge]] += frame.iou[edge];
-    for (std::size_t row = 0; row < frame.rows; ++row) {
-        const std::size_t begin = frame.starts[row], end = frame.starts[row + 1];
-        const double row_sum = std::accumulate(frame.iou + begin, frame.iou + end, 0.0);
-        for (std::size_t edge = begin; edge < end; ++edge) {
-            const double iou = frame.iou[edge];
-            TrackPair& pair = pairs.values[frame.pair[edge]];
-            pair.shares += iou / (column_sum[frame.column[edge]] + row_sum - iou);
-            pair.frames += iou >= min_iou;
-        }
+    }
+    for (std::size_t edge = begin; edge < end; ++edge) {
+        const double iou = frame.iou[edge];
+        TrackPair& pair = pairs.values[frame.pair[edge]];
+        pair.shares += iou / (column_sum[frame.column[edge]] + row_sum[frame.row[edge]] - iou);
+        pair.frames += iou >= min_iou;
     }
 }
 
@@ -152,21 +179,14 @@ void Block::find_again(const TrackData& data, std::size_t frame, BlockScratch& s
                  [&](Row a, Row p) { return known(pairs.find(key_of(a, p))); });
 }
 
-std::vector<Block> cut_into_blocks(const Frames& frames) {
+std::vector<Block> cut_into_blocks(const Frames& frames, std::size_t begin, std::size_t end) {
     std::vector<Block> blocks;
-    const auto& ids = frames.sequence;
-    for (std::size_t begin = 0, video = 0; begin < frames.size(); ++video) {
-        const std::size_t last =
-            ids.empty()
-                ? frames.size()
-                : std::upper_bound(ids.begin() + begin, ids.end(), ids[begin]) - ids.begin();
-        while (begin < last) {
-            const std::size_t full = frames.boxes_before(begin) + block_boxes;
-            const std::size_t count = bisect(
-                last - begin, [&](std::size_t k) { return frames.boxes_before(begin + k) < full; });
-            blocks.emplace_back(video, begin, begin + count);
-            begin += count;
-        }
+    while (begin < end) {
+        const std::size_t full = frames.boxes_before(begin) + block_boxes;
+        const std::size_t count = bisect(
+            end - begin, [&](std::size_t k) { return frames.boxes_before(begin + k) < full; });
+        blocks.emplace_back(begin, begin + count);
+        begin += count;
     }
     return blocks;
 }

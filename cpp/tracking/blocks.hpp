@@ -8,6 +8,7 @@
 namespace boxeval {
 
 constexpr double epsilon = std::numeric_limits<double>::epsilon();
+constexpr std::size_t block_boxes = 1 << 15;
 
 struct TrackData {
     DataSet boxes;
@@ -63,7 +64,7 @@ inline std::int64_t key_of(Row annotation, Row prediction) {
 // nothing depends on the order of the input's rows.
 struct Edges {
     Buffer<std::uint32_t> starts{};
-    Buffer<Row> column, pair;
+    Buffer<Row> row, column, pair;
     Buffer<double> iou;
 
     void clear();
@@ -84,15 +85,14 @@ struct alignas(64) BlockScratch {
     } annotations, predictions;
     Overlaps overlaps;
     Edges edges;
-    Buffer<double> column_sums;
+    Buffer<double> sums;
     BestMatching matching;
 };
 
 // Consecutive frames of one video, with numbers of its own for tracks and pairs.
 class Block {
   public:
-    Block(std::size_t video, std::size_t begin, std::size_t end)
-        : video(video), begin_(begin), end_(end) {}
+    Block(std::size_t begin, std::size_t end) : begin_(begin), end_(end) {}
 
     // Fills the tracks and pairs.
     void scan(const TrackData& data, BlockScratch& scratch);
@@ -105,14 +105,13 @@ class Block {
             if (!keeps_edges_) find_again(data, frame.index, scratch);
             const Edges& from = keeps_edges_ ? edges_ : scratch.edges;
             const Graph graph{std::size_t(frame.rows), std::size_t(frame.columns),
-                              from.starts.data() + first_row, from.column.data()};
+                              from.starts.data() + first_row, from.row.data(), from.column.data()};
             visit(data.boxes.frames.frame[frame.index],
                   FrameEdges{graph, from.pair.data(), from.iou.data()});
             first_row += keeps_edges_ ? frame.rows : 0;
         }
     }
 
-    std::size_t video;
     Numbered<Track> annotations, predictions;
     Numbered<TrackPair> pairs;
 
@@ -121,7 +120,7 @@ class Block {
         Row index, rows, columns;
     };
 
-    void add_shares(const FrameEdges& frame, double min_iou, Buffer<double>& column_sums);
+    void add_shares(const FrameEdges& frame, double min_iou, Buffer<double>& sums);
     void find_again(const TrackData& data, std::size_t frame, BlockScratch& scratch) const;
 
     std::size_t begin_, end_;
@@ -131,7 +130,7 @@ class Block {
     Edges edges_;
 };
 
-// Each sequence of the frames is a video. Where its blocks end depends on that video alone.
-std::vector<Block> cut_into_blocks(const Frames& frames);
+// Cuts one video's frames. Where its blocks end depends on that video alone.
+std::vector<Block> cut_into_blocks(const Frames& frames, std::size_t begin, std::size_t end);
 
 }  // namespace boxeval

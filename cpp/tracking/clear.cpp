@@ -22,14 +22,12 @@ std::vector<RunRow> match_clear(const TrackData& data, const Video& video, Block
         checkpoint();
         const Row* pair_of = video.pair_of[block].data();
         const auto match_frame = [&](std::int64_t time, const FrameEdges& frame) {
-            const std::uint32_t* chosen =
-                scratch.matching.solve(frame, [&](auto, std::uint32_t edge) {
-                    if (!(frame.iou[edge] >= floor)) return 0.0;
-                    const Row pair = pair_of[frame.pair[edge]];
-                    const LastMatch& last = last_of[video.pairs[pair].annotation];
-                    const bool goes_on = (last.pair == pair) & (last.live_frame == live_frame - 1);
-                    return continuity * goes_on + frame.iou[edge];
-                });
+            const std::uint32_t* chosen = scratch.matching.solve(frame, [&](std::uint32_t edge) {
+                const Row pair = pair_of[frame.pair[edge]];
+                const LastMatch& last = last_of[video.pairs[pair].annotation];
+                const bool goes_on = (last.pair == pair) & (last.live_frame == live_frame - 1);
+                return (continuity * goes_on + frame.iou[edge]) * (frame.iou[edge] >= floor);
+            });
             for (std::size_t row = 0; row < frame.rows; ++row) {
                 if (chosen[row] == BestMatching::unmatched) continue;
                 const Row pair = pair_of[frame.pair[chosen[row]]];

@@ -30,7 +30,7 @@ HotaMatches match_hota(const TrackData& data, const Video& video, std::size_t bl
     HotaMatches found;
     std::vector<Row> entry_of(pair_of.size(), -1);
     video.blocks[block].for_each_live_frame(data, scratch, [&](auto, const FrameEdges& frame) {
-        const std::uint32_t* chosen = scratch.matching.solve(frame, [&](auto, std::uint32_t edge) {
+        const std::uint32_t* chosen = scratch.matching.solve(frame, [&](std::uint32_t edge) {
             return alignment[frame.pair[edge]] * frame.iou[edge];
         });
         for (std::size_t row = 0; row < frame.rows; ++row) {

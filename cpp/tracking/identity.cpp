@@ -10,16 +10,16 @@ std::vector<TrackRow> match_identities(const Video& video, BestMatching& matchin
     std::vector<std::uint32_t> starts(rows + 2);
     for (const TrackPair& pair : video.pairs) starts[pair.annotation + 2] += pair.frames > 0;
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    std::vector<Row> column(starts.back());
+    std::vector<Row> row(starts.back()), column(starts.back());
     std::vector<std::int64_t> frames(starts.back());
     for (const TrackPair& pair : video.pairs) {
         if (pair.frames == 0) continue;
         const std::uint32_t edge = starts[pair.annotation + 1]++;
-        column[edge] = pair.prediction, frames[edge] = pair.frames;
+        row[edge] = pair.annotation, column[edge] = pair.prediction, frames[edge] = pair.frames;
     }
     const std::uint32_t* chosen =
-        matching.solve({rows, video.predictions.size(), starts.data(), column.data()},
-                       [&](auto, std::uint32_t edge) { return double(frames[edge]); });
+        matching.solve({rows, video.predictions.size(), starts.data(), row.data(), column.data()},
+                       [&](std::uint32_t edge) { return double(frames[edge]); });
 
     std::vector<TrackRow> tracks;
     for (const Track& track : video.annotations) {

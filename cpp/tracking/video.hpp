@@ -6,7 +6,7 @@
 namespace boxeval {
 
 struct Video {
-    std::span<const Block> blocks;
+    std::vector<Block> blocks;
     std::vector<Track> annotations, predictions;
     std::vector<TrackPair> pairs;
     std::vector<std::vector<Row>> pair_of;  // For each block's pairs, their numbers in `pairs`.

@@ -170,7 +170,7 @@ def test_verify_tells_ties_from_mismatches(monkeypatch):
 
 @pytest.mark.parametrize("names", [int, "id {}".format])
 def test_ties_do_not_depend_on_threads_cpu_or_the_order_of_rows(instruction_set, names):
-    tables = videos(1, 2, 1, on_grid=True, frames=700, objects=30)
+    tables = videos(1, 1, 1, on_grid=True, frames=1600, objects=30)
     tables = [table.assign(track=table.track.map(names)) for table in tables]
     result = evaluate_tracks(*as_boxes(tables), threads=1)
     shuffled = evaluate_tracks(
@@ -200,3 +200,14 @@ def test_memory_does_not_follow_ids_times_ids():
     a, p = (Boxes(boxes, frame=rows, track=(rows + k) // 2 * 2**40) for k in (0, 1))
     summary = evaluate_tracks(a, p).summary
     assert (summary["IDSW"], summary["IDTP"], summary["GT_IDs"]) == (200_000, 200_000, 200_000)
+
+
+@pytest.mark.parametrize("rules", ["none", "mot17"])
+def test_ties_in_the_preparation_do_not_depend_on_the_order_of_rows(rules):
+    a, p = videos(2, classes=1, on_grid=True, frames=200, objects=12)
+    a = a.assign(ignore=a.track < 5, label=np.where((a.track < 5) & (rules != "none"), 7, 1))
+    found = [
+        evaluate_tracks(*as_boxes([a[::step], p.assign(label=1)[::step]]), benchmark=rules)
+        for step in (1, -1)
+    ]
+    assert found[0] == found[1]

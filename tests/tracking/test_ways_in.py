@@ -120,6 +120,13 @@ def test_a_live_pipeline(entry):
         assert (result.summary["CLR_TP"], result.summary["IDSW"], result.unconfirmed) == (3, 1, 1)
 
 
+def test_a_tracker_without_scores_that_starts_late():
+    evaluator = TrackEvaluator()
+    for ids in ([], [4], [4]):
+        evaluator.update([{"boxes": [A], "track": [1]}], [{"boxes": [A] * len(ids), "track": ids}])
+    assert evaluator.compute().idf1 == 0.8
+
+
 def test_coco_files_keep_their_videos_apart(tmp_path):
     convert(CLIP[0], a := tmp_path / "a.json", role="annotations")
     convert(CLIP[1], p := tmp_path / "p.json", like=a)
@@ -133,6 +140,12 @@ def test_label_files_go_by_their_numbers(save):
         a = save(f"a/clip_{frame}.txt", "0 0.5 0.5 0.2 0.2 1 3\n").parent
         p = save(f"p/clip_{frame}.txt", f"0 0.5 0.5 0.2 0.2 0.9 {7 + (frame > 9)}\n").parent
     assert evaluate_files(a, p, tracks=True).events["frame"].to_pylist() == [10]
+
+
+def test_frame_numbers_count_for_more_than_names(save):
+    rows = "frame,file_name,track,x1,y1,x2,y2\n1,b.jpg,1,0,0,9,9\n2,a.jpg,{},0,0,9,9\n"
+    paths = (save(f"{track}.csv", rows.format(track)) for track in (1, 2))
+    assert evaluate_files(*paths, tracks=True).events["frame"].to_pylist() == [2]
 
 
 def test_a_table_with_the_names_of_motchallenge(save):

@@ -103,3 +103,12 @@ def test_switches_are_drawn_on_their_images(tmp_path):
     sides = (Boxes([[9, 9, 30, 30]] * 2, track=ids, **keys) for ids in ("a", ["$x$", "y"]))
     viz.write_report(evaluate(*sides), page := tmp_path / "r.html", media=tmp_path)
     assert re.search(r'image/jpeg[^"]*" alt="frame 10: track a after', page.read_text("utf-8"))
+
+
+def test_tracks_in_coco_files_are_reported(tmp_path):
+    annotations, predictions = (read(f"examples/clip/{side}") for side in ("gt", "pred"))
+    annotations.write(a := tmp_path / "a.json", role="annotations")
+    predictions.write(p := tmp_path / "p.json", like=read(a))
+    viz.write_report(evaluate(read(a), read(p)), page := tmp_path / "r.html", worst=1)
+    hota = evaluate_tracks(annotations, predictions).hota
+    assert f"HOTA <b>{hota:.3f}</b>" in page.read_text("utf-8")

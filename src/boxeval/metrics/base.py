@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
 from boxeval.data.arrays import BoxFormat
+from boxeval.data.boxes import Boxes
 from boxeval.data.frames import ListOptions
 from boxeval.data.metadata import Metadata
 from boxeval.data.offsets import with_offsets
@@ -41,13 +42,11 @@ class Metric(Generic[R]):
         unit: The least footage that can be measured alone.
         additive: Frames may be measured a sequence at a time, and such results added up.
         units: Whether normalised boxes must be scaled to pixels first.
-        frames_by_name: Frames are ordered by their names, not by their ids.
     """
 
     unit: Unit = "frame"
     additive = False
     units: Units = "any"
-    frames_by_name = False
 
     def __init__(
         self,
@@ -82,9 +81,13 @@ class Metric(Generic[R]):
             class_agnostic=given.class_agnostic,
             threads=self.threads,
             units=self.units if given.region is None else "pixels",
-            frames_by_name=self.frames_by_name,
+            frames_by_name=self.orders_by_name(a),
             applied=applied,
         )
+
+    def orders_by_name(self, annotations: Boxes) -> bool:
+        """Whether frames that have both ids and names are to be known by their names."""
+        return False
 
     def settle(self, statistics: PairStatistics) -> dict[str, Any]:
         """The settings that were not given and that follow from the data as a whole."""

@@ -13,6 +13,7 @@ import numpy as np
 from boxeval import _core
 from boxeval.data.arrays import Floats, read_only
 from boxeval.data.borrowing import Loan, require_unchanged
+from boxeval.data.boxes import Boxes
 from boxeval.data.ids import Id, Ids
 from boxeval.errors import InputError, require, require_choice, require_known, warn
 from boxeval.metrics import ap
@@ -162,7 +163,9 @@ class MeanAp(Metric[MeanAveragePrecision]):
             is_optional = protocol.area_ranges == COCO.area_ranges and not protocol.pixel_offset
             self.units = "pixels if known" if is_optional else "pixels"
         self.has_sizes = True
-        self.frames_by_name = protocol.ties == "frame_name"
+
+    def orders_by_name(self, annotations: Boxes) -> bool:
+        return self.protocol.ties == "frame_name"
 
     def find_problems(self, statistics: PairStatistics) -> Iterator[InputError]:
         yield from super().find_problems(statistics)

@@ -14,6 +14,7 @@ from boxeval.data.boxes import Boxes, Side
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError
 from boxeval.pairing.pairs import Pairing
+from boxeval.pairing.preparation import in_tie_order
 
 Benchmark: TypeAlias = Literal["none", "mot15", "mot17", "mot20", "kitti"]
 EPS = 2.0**-52
@@ -92,10 +93,10 @@ def apply_marks(pairing: Pairing) -> Pairing:
         return pairing
     removed = p.get("removed", np.zeros(len(pairing.predictions), np.bool_))
     if "distractor" in a:
-        matched = _match(pairing, 0.5 - EPS, a.get("group"), p.get("group"))
+        matched = in_tie_order(pairing, _match)
         removed = removed | np.append(a["distractor"], False)[np.maximum(matched, -1)]
         if "dont_care" in a:
-            inside = _match(pairing, 0.5 + 2 * EPS, crowd=a["dont_care"]) == _core.IGNORED
+            inside = _match(pairing, dont_care=True) == _core.IGNORED
             removed |= (matched < 0) & (p["optional"] | inside)
     # An annotation that is both flagged and filtered is no miss, and absorbs nothing.
     flags = {"ignore": a["removed"] | pairing.annotations._or_default("ignore")}
@@ -104,11 +105,16 @@ def apply_marks(pairing: Pairing) -> Pairing:
     )
 
 
-def _match(pairing: Pairing, min_iou: float, *groups: Any, crowd: Flags | None = None) -> Indices:
-    """With `crowd`, only those annotations take part. Areas come from the corners."""
-    a_group, p_group = groups or (None, None)
-    a = Side(pairing.annotations.boxes, "xyxy", label=a_group)
-    a = a if crowd is None else a._replace(crowd=crowd, filtered=~crowd)
-    unconfirmed = pairing.predictions._columns.get("unconfirmed")
-    p = Side(pairing.predictions.boxes, "xyxy", label=p_group, filtered=unconfirmed)
+def _match(pairing: Pairing, *, dont_care: bool = False) -> Indices:
+    """With `dont_care`, only those annotations take part. Areas come from the corners."""
+
+    def side(boxes: Boxes) -> Side:
+        get = boxes._columns.get
+        group = None if dont_care else get("group")
+        return Side(boxes.boxes, "xyxy", label=group, filtered=get("unconfirmed"))
+
+    (a, p), min_iou = pairing.each(side), 0.5 - EPS
+    if dont_care:
+        regions, min_iou = pairing.annotations._columns["dont_care"], 0.5 + 2 * EPS
+        a = a._replace(crowd=regions, filtered=~regions)
     return _core.match_frames(pairing.frames, a, p, "gated", min_iou, False, pairing.threads)[0]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boxeval.data.arrays import Flags, Reals
+from boxeval.data.arrays import Flags, Indices, Reals
 from boxeval.pairing.pairs import Pairing
 
 if TYPE_CHECKING:
@@ -41,3 +42,15 @@ def without_filtered(pairing: Pairing) -> Pairing:
     if (filtered := pairing.predictions._columns.get("filtered")) is None:
         return pairing
     return pairing.with_columns({}, {"filtered": None}).subset(None, ~filtered)
+
+
+def in_tie_order(pairing: Pairing, match: Callable[[Pairing], Indices]) -> Indices:
+    """Each prediction's annotation. If there is a column "tie_order", it decides ties, not rows."""
+    if "tie_order" not in pairing.annotations._columns:
+        return match(pairing)
+    a_rows, p_rows = pairing.each(lambda boxes: boxes._columns["tie_order"].argsort(kind="stable"))
+    found = match(pairing.subset(a_rows, p_rows)).copy()
+    found[found >= 0] = a_rows[found[found >= 0]]
+    matched = np.empty_like(found)
+    matched[p_rows] = found
+    return matched

@@ -60,7 +60,8 @@ def concatenate(parts: Sequence[Partial], classes: Ids) -> Partial:
                 f"AP ranks at most {MOST_ROWS:,} boxes; raise min_score, or evaluate in parts"
             )
         order = None if is_sorted else _sorted(None, np.repeat(unit_of, sizes))[1]
-        columns = {name: None for part in parts for name in part.tables[table].columns}
+        filled = [part for part in parts if part.tables[table].sizes.any()] or parts
+        columns = {name: None for part in filled for name in part.tables[table].columns}
         sizes = sum_by(unit_of, count, sizes)
         tables[table] = Rows({name: joined(table, name) for name in columns}, sizes, order)
     return Partial(classes, units, tables, tuple(before[-1].tolist()), 0)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from boxeval import _core
+from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError, require, require_known
 from boxeval.metrics.base import OPTIONS, Metric
 from boxeval.metrics.matches import find_matches
@@ -17,29 +18,38 @@ from boxeval.metrics.settings import Settings
 from boxeval.metrics.tracking.figures import figures
 from boxeval.metrics.tracking.ordering import in_time_order
 from boxeval.metrics.tracking.result import Tracking, total_of
-from boxeval.metrics.tracking.track_ids import IDS_REMEDY, require_annotated_ids, without_id
+from boxeval.metrics.tracking.track_ids import (
+    IDS_REMEDY,
+    require_annotated_ids,
+    track_ids,
+    without_id,
+)
 from boxeval.metrics.tracking.videos import measure_videos
 from boxeval.pairing.inputs import BoxesLike
 from boxeval.pairing.pairs import Pairing, Unit, flagged
+from boxeval.pairing.preparation import in_tie_order
 
 
 class Tracks(Metric[Tracking]):
     """The metric behind `evaluate_tracks` and `TrackEvaluator`."""
 
     unit = "sequence"
-    frames_by_name = True
 
     def __init__(self, *, rule: str = "gated", **settings: Any) -> None:
         require(rule == "gated", "rule", rule, "'gated', which the tracking metrics are defined by")
         require_known(settings, (*Settings.__match_args__, *OPTIONS))
         super().__init__(rule=rule, **settings)
 
+    def orders_by_name(self, annotations: Boxes) -> bool:
+        """The ids of images need not follow time, but the numbers of a video's frames do."""
+        return not annotations._metadata.base_is_open
+
     def pair(self, annotations: BoxesLike, predictions: BoxesLike, **applied: Any) -> Pairing:
-        return with_unconfirmed(super().pair(annotations, predictions, **applied))
+        return _with_id_marks(super().pair(annotations, predictions, **applied))
 
     def prepare(self, pairing: Pairing) -> Pairing:
         """Filters out whatever takes no part, so that no other flag is left to look at."""
-        pairing = in_time_order(super().prepare(with_unconfirmed(pairing)))
+        pairing = in_time_order(super().prepare(_with_id_marks(pairing)))
         a, p = pairing.annotations._columns, pairing.predictions._columns
         if "unconfirmed" in p:
             pairing = pairing.with_columns(
@@ -48,7 +58,9 @@ class Tracks(Metric[Tracking]):
         if not ("ignore" in a or "crowd" in a) or not (flags := flagged(pairing.annotations)).any():
             return pairing
         if (flags & ~a.get("filtered", np.False_)).any():
-            matched = find_matches(pairing, self.settings).matched_annotation
+            matched = in_tie_order(
+                pairing, lambda own: find_matches(own, self.settings).matched_annotation
+            )
             pairing = pairing.with_columns({}, {"filtered": matched < _core.FALSE_POSITIVE})
         return pairing.with_columns({"filtered": flags}, {})
 
@@ -80,10 +92,10 @@ class Tracks(Metric[Tracking]):
         return replace(super().score(pairing), _pairing=pairing)
 
 
-def with_unconfirmed(pairing: Pairing) -> Pairing:
-    """Marks the predictions that a tracker has not put on a track yet."""
-    lacking = without_id(pairing.predictions)
-    return pairing if lacking is None else pairing.with_columns({}, {"unconfirmed": lacking})
+def _with_id_marks(pairing: Pairing) -> Pairing:
+    """Marks the predictions that are on no track yet, and lets ids decide ties in preparation."""
+    a, p = pairing.each(lambda boxes: {"tie_order": track_ids(boxes).codes})
+    return pairing.with_columns(a, p | {"unconfirmed": without_id(pairing.predictions)})
 
 
 def _by_video(rows: Rows) -> Rows:

@@ -21,12 +21,11 @@ _MOST_NUMBERS = 2
 def in_time_order(pairing: Pairing) -> Pairing:
     """The last number in a name becomes the frame, and what comes before it the sequence."""
     frames = pairing.annotations._ids("frame")
-    if frames is None or not (frames.is_text or frames.names):
+    are_images = frames and frames.names and not pairing.annotations._metadata.base_is_open
+    if frames is None or not (frames.is_text or are_images):
         return pairing
-    if not frames.is_text:
-        raise _unordered("several images have the same name", list(frames.names or ()))
     used = frames.with_codes(np.unique(pairing.frames.frame))
-    names: list[str] = used.tolist()
+    names: list[str] = used.tolist() if used.is_text else [n or "" for n in used.detail("names")]
     found = [_NUMBERED.fullmatch(without_suffix(name)) for name in names]
     if not all(found):
         raise _unordered(
@@ -43,8 +42,9 @@ def in_time_order(pairing: Pairing) -> Pairing:
         videos = videos.recoded(table, order)
 
     def numbered(boxes: Boxes) -> Boxes:
-        rows = used.codes.searchsorted((named := boxes._columns["frame"]).codes)
+        rows = used.codes.searchsorted(boxes._columns["frame"].codes)
         sequence = videos.take(rows) if are_several else boxes._ids("sequence")
+        named = Ids(rows, names)
         return boxes._with(frame=Ids(numbers[rows]), sequence=sequence, frame_name=named)
 
     a, p = pairing.each(numbered)
