@@ -73,7 +73,7 @@ def _parse_clean(data: bytes, dialect: Dialect) -> pa.Table | None:
 
 
 def _parse_numbers(data: bytes, dialect: Dialect) -> pa.Table | None:
-    """The core reads rows of plain numbers about three times as fast as pyarrow."""
+    """The core reads rows of plain numbers over twice as fast as pyarrow."""
     if dialect.decimal == "," or not _NUMBERS.keys() >= set(dialect.kinds.values()):
         return None
     kinds = "".join(dialect.kinds.get(name, "-")[0] for name in dialect.columns)
