@@ -15,7 +15,7 @@ from boxeval.data.offsets import with_offsets
 from boxeval.data.units import LARGEST_NORMALIZED
 from boxeval.errors import InputError, require_known
 from boxeval.metrics.partial import Partial
-from boxeval.metrics.settings import Settings
+from boxeval.metrics.settings import Settings, checked_settings
 from boxeval.pairing.benchmarks import BENCHMARKS, apply_marks
 from boxeval.pairing.checks import find_problems, not_pixels, settled_label_offset
 from boxeval.pairing.coverage import Coverage, frames_in_scope, mentioned_frames
@@ -58,7 +58,7 @@ class Metric(Generic[R]):
         **settings: Any,
     ) -> None:
         require_known(settings, Settings.__match_args__)
-        self.settings = Settings(**settings)
+        self.settings = checked_settings(settings)
         self.threads, self.check = thread_count(threads), bool(check)
         self.lists = ListOptions(box_format, drop_invalid)
 

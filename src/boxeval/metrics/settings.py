@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from boxeval.data.offsets import LabelOffset, checked_offsets
 from boxeval.errors import require, require_choice, require_iou, require_number
@@ -72,3 +73,16 @@ class Settings(Result):
             for name, value in vars(self).items()
             if name not in ("rule", "min_iou") and value != getattr(Settings, name)
         ]
+
+
+_recent = lru_cache(maxsize=16, typed=True)(Settings)
+
+
+def checked_settings(given: dict[str, Any]) -> Settings:
+    """Reuses recent ones, since checking them is a tenth of the time that a few frames take."""
+    if given.get("region") is None:  # A region may be large, so it is not held on to.
+        try:
+            return _recent(**given)
+        except TypeError:
+            pass  # A value that cannot be hashed gets its error below.
+    return Settings(**given)
