@@ -1,6 +1,6 @@
 #include "tracking/blocks.hpp"
 
-#include <tuple>
+#include <bit>
 #include <utility>
 
 namespace boxeval {
@@ -8,23 +8,32 @@ namespace {
 
 constexpr std::size_t kept_edges_per_box = 16;
 
-// Sorts a few distinct ids without a branch to mispredict. Returns false for any others.
+// Sorts distinct ids that lie close together, as a tracker's do, by a bit for each id in their
+// range. It has no branch to mispredict. Returns false for any other ids.
 bool sort_by_counting(std::vector<std::pair<std::int64_t, Row>>& entries) {
-    constexpr std::size_t most = 40;
-    const std::size_t count = entries.size();
-    if (count > most) return false;
-    std::int64_t ids[most];
-    Row rows[most], ranks[most];
-    for (std::size_t i = 0; i < count; ++i) std::tie(ids[i], rows[i]) = entries[i];
-    std::uint64_t taken = 0;
+    constexpr std::size_t most = 512, most_words = 128;
+    std::int64_t low = INT64_MAX, high = INT64_MIN;
+    for (const auto& [id, row] : entries) low = std::min(low, id), high = std::max(high, id);
+    const auto offset = [low](std::int64_t id) { return std::uint64_t(id) - std::uint64_t(low); };
+    const std::size_t count = entries.size(), words = offset(high) / 64 + 1;
+    if (count > most || words > most_words) return false;
+    std::uint64_t bits[most_words], offsets[most];
+    std::size_t before[most_words], distinct = 0;
+    Row rows[most];
+    std::fill_n(bits, words, 0);
     for (std::size_t i = 0; i < count; ++i) {
-        std::int64_t rank = 0;
-        for (std::size_t k = 0; k < count; ++k) rank += ids[k] < ids[i];
-        ranks[i] = Row(rank);
-        taken |= std::uint64_t{1} << rank;
+        offsets[i] = offset(entries[i].first), rows[i] = entries[i].second;
+        bits[offsets[i] / 64] |= std::uint64_t{1} << offsets[i] % 64;
     }
-    if (taken + 1 != std::uint64_t{1} << count) return false;
-    for (std::size_t i = 0; i < count; ++i) entries[ranks[i]] = {ids[i], rows[i]};
+    for (std::size_t k = 0; k < words; ++k)
+        before[k] = distinct, distinct += std::popcount(bits[k]);
+    if (distinct != count) return false;
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::uint64_t word = offsets[i] / 64,
+                            below = (std::uint64_t{1} << offsets[i] % 64) - 1;
+        entries[before[word] + std::popcount(bits[word] & below)] = {low + std::int64_t(offsets[i]),
+                                                                     rows[i]};
+    }
     return true;
 }
 
