@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from boxeval import Boxes, InputError
-from boxeval.data.boxes import concatenate
+from boxeval.data.concatenation import concatenate
 
 TWO = [[0, 0, 4, 3], [1, 1, 5, 4]]
 

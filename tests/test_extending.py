@@ -28,7 +28,7 @@ from boxeval.data.schema import COLUMNS, Column
 COLUMNS["visibility"] = Column("real", "visibility", "visible_share", default=1.0)
 
 from boxeval import Boxes, read
-from boxeval.data.boxes import concatenate
+from boxeval.data.concatenation import concatenate
 from boxeval.streaming.spilling import by_bucket
 
 box = [[0, 0, 9, 9]]

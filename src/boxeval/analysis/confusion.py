@@ -120,7 +120,7 @@ def confusion_matrix(result: Evaluation) -> ConfusionMatrix:
         counts.fp - np.bincount(predicted, minlength=background),
         confused,
     ]
-    names = class_names(pairing)
+    names = class_names(pairing.classes)
     labels = (*names, "(background)" if "background" in names else "background")
     used = count > 0
     return ConfusionMatrix(labels, row[used], column[used], count[used], result.settings)

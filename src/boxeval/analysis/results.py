@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from boxeval.data.borrowing import require_unchanged
+from boxeval.data.ids import Ids
 from boxeval.errors import InputError
 from boxeval.metrics.detection import Evaluation
 from boxeval.metrics.matches import Matches
 from boxeval.metrics.results import Columns, Result, Table, to_records, to_table
 from boxeval.metrics.settings import Settings
-from boxeval.pairing.pairs import Pairing
 from boxeval.support.text import text_table
 
 T = TypeVar("T")
@@ -46,9 +46,9 @@ def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation
     return cached
 
 
-def class_names(pairing: Pairing) -> list[str]:
-    """Returns the name to show for each of `pairing.classes`."""
-    pairs = zip(pairing.classes.detail("names"), pairing.classes.tolist(), strict=True)
+def class_names(classes: Ids) -> list[str]:
+    """Returns the name to show for each class."""
+    pairs = zip(classes.detail("names"), classes.tolist(), strict=True)
     return [name or ("object" if label is None else str(label)) for name, label in pairs]
 
 

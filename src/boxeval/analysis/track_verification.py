@@ -33,8 +33,9 @@ def compare_tracks(pairing: Pairing, metric: Metric[Any]) -> tuple[int, list[tup
         names = {n for n in own if not np.allclose(own[n], other[n], rtol=TOLERANCE, atol=0)}
         if not names:
             continue
-        ids = pairing.each(lambda boxes: track_ids(boxes).codes)
-        videos = videos or frames_by_video(pairing, ids, backend)
+        if not videos:
+            ids = pairing.each(lambda boxes: track_ids(boxes).codes)
+            videos = frames_by_video(pairing, ids, backend)
         if names := names - _moved_by_ties(videos.get(key, []), min_iou, backend):
             found = [{name: each[name] for name in sorted(names)} for each in (own, other)]
             place = [

@@ -14,11 +14,11 @@ from boxeval.data import arrays, borrowing
 from boxeval.data.arrays import Array, BoxFormat, BoxStatistics, Flags, Floats, Integers, Reals
 from boxeval.data.borrowing import Loan
 from boxeval.data.id_columns import id_column
-from boxeval.data.ids import Id, Ids, concatenate_columns
+from boxeval.data.ids import Id, Ids
 from boxeval.data.metadata import PLAIN, PLAIN_IN_FORMAT, Metadata, Video
 from boxeval.data.relabelling import relabelled
-from boxeval.data.schema import COLUMNS, UNREAD, Role
-from boxeval.errors import IdTypeError, InputError, require_choice, require_known
+from boxeval.data.schema import COLUMNS, Role
+from boxeval.errors import InputError, require_choice, require_known
 
 READERS: dict[str, Any] = {"id": id_column, "real": arrays.real_column, "flag": arrays.flag_column}
 
@@ -382,34 +382,3 @@ def _attribute(name: str) -> property:
 
 for _name in COLUMNS:
     setattr(Boxes, _name, _attribute(_name))
-
-
-def concatenate(chunks: Sequence[Boxes]) -> Boxes:
-    """The rows of one source's chunks, in order, with every column that any chunk has."""
-    parts = [chunk for chunk in chunks if len(chunk)] or chunks[:1]
-    first, columns = parts[0], {}
-    if len(parts) == 1:
-        return first
-    for name in {name: None for part in parts for name in part._columns}:
-        if name.startswith(UNREAD):
-            columns[name] = _concatenate_unread(name, [part._ids(name) for part in parts])
-            continue
-        values = [part._or_default(name) for part in parts]
-        if name == "score" and first._metadata.score_is_flag:  # In MOT text, -1 means no score.
-            values = [np.full(len(p), -1.0) if p.score is None else p.score for p in parts]
-        if any(each is None for each in values):
-            raise InputError(f"{first._metadata.path}: only some rows have a {name}")
-        try:
-            columns[name] = concatenate_columns(name, values)
-        except IdTypeError as error:
-            raise IdTypeError(name, f"{first._metadata.path}: {error}") from None
-    extent = max(part._statistics.extent for part in parts)
-    statistics = BoxStatistics(True, extent, sum(part._statistics.pixel_like for part in parts))
-    return first._with(np.concatenate([part._coordinates for part in parts]), statistics, **columns)
-
-
-def _concatenate_unread(name: str, parts: list[Ids | None]) -> Ids | None:
-    """A column that changes its type, or that has gaps, is no key."""
-    whole = [ids for ids in parts if ids]
-    is_key = len(whole) == len(parts) and len({ids.is_text for ids in whole}) == 1
-    return concatenate_columns(name, whole) if is_key else None

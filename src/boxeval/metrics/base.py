@@ -147,7 +147,8 @@ class Metric(Generic[R]):
         """Takes out what the scope and the benchmark leave out. The pairing has whole sequences."""
         scope = self.settings.scope or pairing.applied.get("scope")
         if scope in ("annotated", "shared"):
-            coverage, mentioned = Coverage.of(pairing), mentioned_frames(pairing)
+            coverage = statistics.coverage or Coverage.of(pairing)
+            mentioned = mentioned_frames(pairing)
             facts = statistics.facts | ({"is_video"} if pairing.is_numbered else set())
             kept = frames_in_scope(scope, coverage, pairing.frame_keys, mentioned, facts)
             pairing = pairing.within(kept)

@@ -18,9 +18,9 @@ from boxeval.pairing.join import digests
 from boxeval.pairing.pairs import Pairing
 
 SAMPLE_BOXES = 6000
-# Priorities have 32 bits, so this limit lets every frame in.
 # The fit of fewer boxes than this shows nothing.
 FEWEST_BOXES = 21
+# Priorities have 32 bits, so this limit lets every frame in.
 EVERYTHING = 1 << 32
 # A single block of crowded frames may exceed the usual size by this factor.
 _CROWDED = 8

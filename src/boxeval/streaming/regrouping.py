@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from boxeval.data.arrays import Flags, Integers
-from boxeval.data.boxes import Boxes, concatenate
+from boxeval.data.boxes import Boxes
+from boxeval.data.concatenation import concatenate
 from boxeval.data.file_ids import loosely
 from boxeval.data.ids import Vocabulary
 

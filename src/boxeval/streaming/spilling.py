@@ -9,7 +9,8 @@ from typing import IO
 import numpy as np
 
 from boxeval.data.arrays import Array, Integers
-from boxeval.data.boxes import Boxes, concatenate
+from boxeval.data.boxes import Boxes
+from boxeval.data.concatenation import concatenate
 from boxeval.data.file_ids import loosely
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError

@@ -43,7 +43,7 @@ def plot_pr_curves(
         'cat (AP 1.000)'
     """
     sweep, pairing = sweep_of(result).kept, matches_of(result).pairing
-    curves, names = sweep.by_class, class_names(pairing)
+    curves, names = sweep.by_class, class_names(pairing.classes)
     annotated = np.flatnonzero(~np.isnan(sweep.ap)).tolist()
     ranked = sorted(annotated, key=lambda k: -curves[k].annotations)
     named, others = ranked[: len(style.SERIES)], ranked[len(style.SERIES) :][:_MOST_UNNAMED]

@@ -170,7 +170,7 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
     matches, causes = matches_of(result), usual_causes(result)
     pairing, matched = matches.pairing, matches.matched_annotation[p_rows]
     annotations, predictions = pairing.annotations[a_rows], pairing.predictions[p_rows]
-    names = class_names(pairing)
+    names = class_names(pairing.classes)
 
     a_class, p_class = pairing.class_of.annotations[a_rows], pairing.class_of.predictions[p_rows]
 

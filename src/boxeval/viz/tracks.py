@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from boxeval.analysis.results import class_names
 from boxeval.data.arrays import Array, Floats
 from boxeval.data.ids import Id, Ids
 from boxeval.errors import InputError, require, require_count
@@ -119,9 +120,8 @@ def plot_tracks(
 
     names = [style.literal(keys[0][row][1], 14) for row in shown]
     if len(partial.classes.codes) > 1:
-        classes = partial.classes.take(tracks["class"][shown])
-        pairs = zip(classes.detail("names"), classes.tolist(), names, strict=True)
-        names = [f"{style.literal(name or label, 14)} {track}" for name, label, track in pairs]
+        pairs = zip(class_names(partial.classes.take(tracks["class"][shown])), names, strict=True)
+        names = [f"{style.literal(label, 14)} {track}" for label, track in pairs]
     ax.autoscale_view()
     ax.set(ylim=(max(len(shown), 1) - 0.3, -0.7))
     ax.set_yticks(range(len(shown)), names, fontsize=8)

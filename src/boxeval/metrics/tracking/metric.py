@@ -73,15 +73,15 @@ class Tracks(Metric[Tracking]):
             reference = BACKENDS[self.settings.backend]
         partial = measure_videos(pairing, self.settings.min_iou, reference)
         # Only the total is of use, so the first sequence gets it all.
-        counts = np.zeros((partial.unit_count, 2), np.int64)
+        first = np.arange(partial.unit_count) == 0
         lacking = np.count_nonzero(pairing.predictions._columns.get("unconfirmed", False))
-        counts[:1] = lacking, len(pairing.predictions) - lacking
-        partial.tables["ids"] = Rows({"lacking, given": counts}, np.ones(len(counts), np.int8))
+        counts = {"lacking": first * lacking, "given": first * (len(pairing.predictions) - lacking)}
+        partial.tables["ids"] = Rows(counts, np.ones(len(first), np.int8))
         return partial
 
     def finish(self, partial: Partial) -> Tracking:
         tables = dict(partial.tables)
-        lacking, given = tables.pop("ids").columns["lacking, given"].sum(axis=0).tolist()
+        lacking, given = (int(each.sum()) for each in tables.pop("ids").columns.values())
         if lacking and not given:
             raise InputError(f"predictions: got no track ids; {IDS_REMEDY}")
         partial = partial._replace(tables={name: _by_video(rows) for name, rows in tables.items()})
@@ -94,6 +94,8 @@ class Tracks(Metric[Tracking]):
 
 def _with_id_marks(pairing: Pairing) -> Pairing:
     """Marks the predictions that are on no track yet, and lets ids decide ties in preparation."""
+    if "tie_order" in pairing.annotations._columns:
+        return pairing
     a, p = pairing.each(lambda boxes: {"tie_order": track_ids(boxes).codes})
     return pairing.with_columns(a, p | {"unconfirmed": without_id(pairing.predictions)})
 
