@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 # Below this many bytes, one process does not gain by taking sequence files apart.
 _LARGE = 1 << 26
+# Files are taken together up to this size. A side then mostly fits one chunk, which saves a copy.
+_LOCAL_SHARD = 1 << 25
 _LARGEST_REREAD = 1 << 28
 
 
@@ -69,7 +71,8 @@ def _run_shards(
     columns, run = _unit_columns(metric, firsts), partial(run_shard, metric=metric, rows=rows)
     plan: list[Shard] | None = [shards.whole(sources, ())]
     if columns:
-        plan = shards.by_sequence_files(sources, firsts, columns, _LARGE if executor is None else 0)
+        least = _LOCAL_SHARD if executor is None else 0
+        plan = shards.by_sequence_files(sources, firsts, columns, least)
     if executor is None:
         if plan is None or sum(source.size() for source in sources) <= _LARGE:
             plan = [shards.whole(sources, columns)]

@@ -26,6 +26,8 @@ BLANK = b' \t,;|"\r\n'
 
 _HEAD_BYTES = 1 << 20
 _HEAD_LINES = 100
+# This much mostly holds those lines. Reading no more matters in a folder of many files.
+_USUAL_HEAD_BYTES = 1 << 13
 _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")
 
 Layout = TypeVar("Layout")
@@ -84,7 +86,9 @@ class HeadLine(NamedTuple):
 def head(file: Path, encoding: str | None) -> Iterator[HeadLine]:
     """The first lines that are not blank, where a title or a header may be."""
     with opened(file, encoding) as stream:
-        data = stream.read(_HEAD_BYTES)
+        data = stream.read(_USUAL_HEAD_BYTES)
+        if sum(bool(line.strip(BLANK)) for line in data.splitlines()) <= _HEAD_LINES:
+            data += stream.read(_HEAD_BYTES - len(data))
     if 0 in data[:2]:  # UTF-16 without a mark is valid UTF-8.
         raise InputError(f"{file}: {NOT_UTF8}")
     start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
