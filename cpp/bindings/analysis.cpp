@@ -1,5 +1,6 @@
 // Regions, error causes and resampling.
 #include "bindings/data.hpp"
+#include "matching/nearest.hpp"
 #include "metrics/causes.hpp"
 #include "metrics/resampling.hpp"
 #include "regions/anchors.hpp"
@@ -47,14 +48,15 @@ nb::object contains(const nb::tuple& fields, nb::handle polygon, double margin) 
 }
 
 nb::tuple causes_of(const Frames& frames, nb::handle annotations, nb::handle predictions,
-                    nb::handle matched_annotation, nb::handle missed, double min_iou,
-                    double poor_iou, int threads) {
+                    nb::handle matched_annotation, nb::handle filtered_by, nb::handle missed,
+                    double min_iou, double poor_iou, int threads) {
     const DataSet data = data_set(frames, annotations, predictions, threads);
     if (matched_annotation.is_none() || !(min_iou > 0 && poor_iou > 0))
         throw nb::value_error("expected matched annotations and positive thresholds");
     NewArray<Cause> of_annotation(data.annotations.size), of_prediction(data.predictions.size);
     NewArray<Row> mistaken_for(data.predictions.size);
     const CauseSearch search{optional_column<Row>(matched_annotation, data.predictions.size),
+                             optional_column<Cause>(filtered_by, data.predictions.size),
                              optional_column<bool>(missed, data.annotations.size),
                              reachable(min_iou),
                              poor_iou,
@@ -65,38 +67,53 @@ nb::tuple causes_of(const Frames& frames, nb::handle annotations, nb::handle pre
     return nb::make_tuple(of_annotation.object, of_prediction.object, mistaken_for.object);
 }
 
-Membership membership_of(const nb::tuple& columns) {
-    const auto class_of = elements<Row>(columns[0]), unit_of = elements<Row>(columns[1]);
-    if (class_of.size() != unit_of.size()) throw nb::value_error("columns differ in length");
-    return {class_of, unit_of.data()};
+nb::tuple nearest(const Frames& frames, nb::handle annotations, nb::handle predictions,
+                  double min_iou, bool only_earlier, int threads) {
+    const DataSet data = data_set(frames, annotations, predictions, threads);
+    if (!(min_iou > 0)) throw nb::value_error("expected a positive threshold");
+    const std::size_t size = data.predictions.size;
+    NewArray<Row> rows(2, size);
+    NewArray<double> ious(2, size);
+    without_gil(pair_count(data), [&] {
+        find_nearest(data, reachable(min_iou), only_earlier, {rows.data, ious.data},
+                     {rows.data + size, ious.data + size});
+    });
+    return nb::make_tuple(rows.object, ious.object);
 }
 
-nb::object resample(const nb::tuple& annotations, const nb::tuple& predictions, nb::handle score,
-                    nb::handle steps, nb::handle levels, nb::handle level_starts, nb::handle draws,
-                    int threads) {
-    const Membership predicted = membership_of(predictions);
-    const auto changes = records<Step, std::int16_t>(steps);
-    const auto weights = elements<float>(draws);
-    const std::size_t units = nb::len(draws);
-    const Resampling job{membership_of(annotations),
-                         predicted,
-                         optional_reals(score, predicted.class_of.size()),
-                         changes.data(),
-                         elements<double>(levels),
-                         elements<Row>(level_starts),
-                         weights.data(),
-                         units,
-                         units == 0 ? 0 : weights.size() / units,
-                         threads};
-    const auto starts = job.level_starts;
-    if (score.is_none() || changes.size() != predicted.class_of.size() || job.resamples == 0 ||
-        starts.empty() || starts.front() != 0 || !std::ranges::is_sorted(starts) ||
-        std::size_t(starts.back()) != job.levels.size()) {
-        throw nb::value_error("expected scores, steps, levels and draws that fit together");
-    }
-    NewArray<double> mean_ap(job.resamples);
-    without_gil(weights.size(), [&] { resample_mean_ap(job, mean_ap.data); });
-    return mean_ap.object;
+nb::object resample(const Ranking& ranking, nb::handle score, nb::handle flags,
+                    std::size_t settings, nb::handle rank, Row cap, nb::handle group_of,
+                    nb::handle classes, nb::handle annotations, nb::handle draws,
+                    const nb::tuple& grid, int threads) {
+    const std::size_t rows = ranking.of_rows, groups = nb::len(draws);
+    const auto chosen = ranked_classes(ranking, classes);
+    const auto times = elements<float>(draws);
+    const std::size_t resamples = groups == 0 ? 0 : times.size() / groups;
+    PyArrayObject* array = contiguous_array(flags);
+    const bool are_steps = array && holds<std::int16_t>(array);
+    const Resampling job{
+        ranking,
+        optional_reals(score, rows),
+        are_steps ? nullptr
+                  : reinterpret_cast<const MatchFlags*>(optional_column<Settings>(flags, 2 * rows)),
+        are_steps ? reinterpret_cast<const Step*>(optional_column<std::int16_t>(flags, 2 * rows))
+                  : nullptr,
+        settings,
+        optional_column<Row>(rank, rows),
+        cap,
+        optional_column<Row>(group_of, rows),
+        chosen,
+        optional_column<float>(annotations, chosen.size() * resamples),
+        times.data(),
+        groups,
+        resamples,
+        {nb::cast<int>(grid[0]), nb::cast<bool>(grid[1]), nb::cast<bool>(grid[2])}};
+    if (!array || score.is_none() || !job.group_of || !job.annotations || resamples == 0 ||
+        settings < 1 || settings > 64)
+        throw nb::value_error("expected scores, flags, groups and draws that fit together");
+    NewArray<float> ap(chosen.size(), settings, resamples);
+    without_gil(times.size(), [&] { resample_ap(job, ap.data, threads); });
+    return ap.object;
 }
 
 }  // namespace
@@ -105,7 +122,8 @@ void register_analysis(nb::module_ module) {
     define(module, "project", project);
     define(module, "contains", contains);
     define(module, "find_causes", causes_of);
-    define(module, "resample_mean_ap", resample);
+    define(module, "find_nearest", nearest);
+    define(module, "resample_ap", resample);
 }
 
 }  // namespace boxeval

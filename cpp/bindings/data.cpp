@@ -41,6 +41,15 @@ void require_scores(const DataSet& data) {
     if (!data.predictions.score.data) throw nb::value_error("predictions have no scores");
 }
 
+std::span<const std::int64_t> ranked_classes(const Ranking& ranking, nb::handle classes) {
+    const auto chosen = elements<std::int64_t>(classes);
+    const auto is_class = [&](std::int64_t k) {
+        return std::size_t(k) < ranking.starts.size() - 1;
+    };
+    if (!std::ranges::all_of(chosen, is_class)) throw nb::value_error("expected ranked classes");
+    return chosen;
+}
+
 namespace {
 
 Frames pair(nb::handle a_sequence, nb::handle a_frame, std::size_t a_size, nb::handle p_sequence,

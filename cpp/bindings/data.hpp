@@ -4,6 +4,7 @@
 #include "bindings/arrays.hpp"
 #include "matching/driver.hpp"
 #include "matching/rules.hpp"
+#include "metrics/precision.hpp"
 
 namespace boxeval {
 
@@ -27,5 +28,8 @@ inline std::size_t pair_count(const DataSet& data) {
 }
 
 void require_scores(const DataSet& data);
+
+// Reads indices of classes, which the ranking must have.
+std::span<const std::int64_t> ranked_classes(const Ranking& ranking, nb::handle classes);
 
 }  // namespace boxeval

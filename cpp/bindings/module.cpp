@@ -21,6 +21,7 @@ void register_readers(nb::module_);
 void register_batches(nb::module_);
 void register_checks(nb::module_);
 void register_tracking(nb::module_);
+void register_latency(nb::module_);
 void register_analysis(nb::module_);
 void register_dropin(nb::module_);
 }  // namespace boxeval
@@ -62,6 +63,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     register_batches(module.def_submodule("batches"));
     register_checks(module.def_submodule("checks"));
     register_tracking(module.def_submodule("tracking"));
+    register_latency(module.def_submodule("latency"));
     register_analysis(module.def_submodule("analysis"));
     register_dropin(module.def_submodule("dropin"));
 }

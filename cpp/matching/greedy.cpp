@@ -12,12 +12,17 @@ void record(Row* matched_annotation, Settings settings, Row annotation) {
         matched_annotation[std::countr_zero(settings)] = annotation;
 }
 
+Settings fitting(const GreedyRules& rules, const AnnotationState& annotation, double iou) {
+    return iou >= annotation.sure_fit ? rules.all : rules.reached_by(iou);
+}
+
 // In each pending setting, matches the prediction to the best annotation that is `open` in that
-// setting. The last one wins a tie. Returns the settings in which it found a match.
+// setting. Returns the settings in which it found a match, and adds the true ones to `tp`.
 template <class Open>
 Settings take_best(const GreedyRules& rules, const Overlaps& edges, Row prediction,
-                   AnnotationState* annotations, Settings pending, Row* matched_annotation,
-                   Open open) {
+                   AnnotationState* annotations, Settings pending, Settings& tp,
+                   Row* matched_annotation, Open open) {
+    const bool has_slack = rules.slack > 0;
     Settings got = 0;
     while (true) {
         Row best = -1;
@@ -25,21 +30,26 @@ Settings take_best(const GreedyRules& rules, const Overlaps& edges, Row predicti
         std::size_t choices = 0;
         for (std::size_t edge = edges.begin(prediction); edge < edges.end(prediction); ++edge) {
             const Row column = edges.column(edge);
-            if ((open(annotations[column]) & pending) == 0) continue;
+            const Settings wanted = open(annotations[column]) & pending;
+            if (wanted == 0) continue;
             const double weight = edges.weight(edge);
+            if (has_slack && (wanted & fitting(rules, annotations[column], weight)) == 0) continue;
             ++choices;
-            if (weight > best_weight || (weight == best_weight && column > best)) {
+            if (weight > best_weight ||
+                (weight == best_weight && (column < best) == rules.first_wins)) {
                 best = column, best_weight = weight;
             }
         }
         if (choices == 0) return got;
-        // If the best open annotation is below the threshold, so are all the others.
-        const Settings settled = open(annotations[best]) & pending;
-        const Settings reached = rules.reached_by(best_weight), won = settled & reached;
-        annotations[best].taken |= won;
+        AnnotationState& annotation = annotations[best];
+        const Settings reached = fitting(rules, annotation, best_weight);
+        const Settings won = open(annotation) & pending & reached;
+        tp |= won & annotation.counts & ~annotation.taken;
+        annotation.taken |= won;
         record(matched_annotation, won, best);
         got |= won;
-        pending &= ~settled & reached;
+        // Without slack, if the best open annotation is below the threshold, so are all the others.
+        pending &= ~won & (has_slack ? rules.all : reached);
         if (choices == 1 || pending == 0) return got;
     }
 }
@@ -58,7 +68,7 @@ Settings take_only_best(const GreedyRules& rules, const Overlaps& edges, Row pre
     }
     if (best < 0) return 0;
     AnnotationState& annotation = annotations[best];
-    const Settings reached = rules.reached_by(best_weight);
+    const Settings reached = fitting(rules, annotation, best_weight);
     tp = reached & annotation.counts & ~annotation.taken;
     annotation.taken |= tp;
     const Settings settled = tp | (reached & ~annotation.counts);
@@ -68,6 +78,13 @@ Settings take_only_best(const GreedyRules& rules, const Overlaps& edges, Row pre
 
 double size_of(const Columns& columns, const Lanes& lanes, const Rows& rows, std::size_t i) {
     return columns.area.data ? value_at(columns.area, row_at(rows, i)) : lanes.area[i];
+}
+
+// The IoU of a box with one around it that is `slack` wider and higher.
+double sure_fit(const Lanes& boxes, std::size_t i, double slack) {
+    const double width = boxes.x_max[i] - boxes.x_min[i], height = boxes.y_max[i] - boxes.y_min[i];
+    const double iou = width * height / ((width + slack) * (height + slack));
+    return iou > 0 ? iou : std::numeric_limits<double>::infinity();
 }
 
 class alignas(64) GreedyMatcher {
@@ -83,10 +100,12 @@ class alignas(64) GreedyMatcher {
         AnnotationState* states = at_least(states_, a_rows.count);
         for (std::size_t a = 0; a < a_rows.count; ++a) {
             const bool is_crowd = annotations.crowd && annotations.crowd[a];
-            const bool counts = !is_crowd && !is_filtered(annotations, a) &&
+            const bool counts = (!is_crowd || rules_.crowds_count) &&
+                                !is_filtered(annotations, a) &&
                                 !is_set(data_.annotations.ignore, row_at(a_rows, a));
             const double size = size_of(data_.annotations, annotations, a_rows, a);
             states[a] = {counts ? rules_.sized_for(size) : 0, 0, is_crowd};
+            if (rules_.slack > 0) states[a].sure_fit = sure_fit(annotations, a, rules_.slack);
             counts_[row_at(a_rows, a)] = states[a].counts;
         }
         MatchFlags* match_flags = at_least(match_flags_, p_rows.count);
@@ -100,7 +119,10 @@ class alignas(64) GreedyMatcher {
             const FrameSpan span = span_of(run, frame);
             if (span.a_begin == span.a_end) continue;
             const Lanes predictions = slice(run.predictions, span.p_begin, span.p_end);
-            edges_.find(predictions, slice(annotations, span.a_begin, span.a_end), rules_.floor);
+            double floor = rules_.floor;
+            for (std::size_t a = span.a_begin; rules_.slack > 0 && a < span.a_end; ++a)
+                floor = std::min(floor, states[a].sure_fit);
+            edges_.find(predictions, slice(annotations, span.a_begin, span.a_end), floor);
             std::size_t visited = 0;
             for (const Row p : order_.with_edges(predictions, edges_)) {
                 if (++visited % 256 == 0) checkpoint();
@@ -145,8 +167,8 @@ class alignas(64) Ranker {
 }  // namespace
 
 GreedyRules::GreedyRules(std::span<const double> min_iou, std::span<const double> smallest,
-                         std::span<const double> largest, bool best_only)
-    : count(min_iou.size()), best_only(best_only) {
+                         std::span<const double> largest, const GreedyVariant& variant)
+    : GreedyVariant(variant), count(min_iou.size()) {
     if (count > 64 || smallest.size() != count || largest.size() != count) {
         throw std::invalid_argument("expected at most 64 settings, each with an area range");
     }
@@ -186,7 +208,8 @@ void match_prediction(const GreedyRules& rules, const Overlaps& edges, Row predi
     const std::size_t edge = edges.begin(prediction);
     if (edges.end(prediction) == edge + 1 && !rules.best_only) {  // Usual case: one candidate.
         AnnotationState& only = annotations[edges.column(edge)];
-        settled = rules.reached_by(edges.weight(edge)) & (only.is_crowd ? rules.all : ~only.taken);
+        settled =
+            fitting(rules, only, edges.weight(edge)) & (only.is_crowd ? rules.all : ~only.taken);
         only.taken |= settled;
         flags = {settled & only.counts, flags.fp & ~settled};
         return record(matched_annotation, settled, edges.column(edge));
@@ -195,15 +218,15 @@ void match_prediction(const GreedyRules& rules, const Overlaps& edges, Row predi
         settled =
             take_only_best(rules, edges, prediction, annotations, flags.tp, matched_annotation);
     } else {
-        settled = flags.tp =
-            take_best(rules, edges, prediction, annotations, rules.all, matched_annotation,
-                      [](const AnnotationState& a) { return a.counts & ~a.taken; });
+        settled = take_best(rules, edges, prediction, annotations, rules.all, flags.tp,
+                            matched_annotation,
+                            [](const AnnotationState& a) { return a.counts & ~a.taken; });
     }
     // A crowd can match any number of predictions; any other ignored annotation can match only one.
     const auto absorbs = [&](const AnnotationState& a) {
         return a.is_crowd ? rules.all : rules.best_only ? 0 : ~a.counts & ~a.taken;
     };
-    settled |= take_best(rules, edges, prediction, annotations, rules.all & ~settled,
+    settled |= take_best(rules, edges, prediction, annotations, rules.all & ~settled, flags.tp,
                          matched_annotation, absorbs);
     flags.fp &= ~settled;
 }

@@ -1,5 +1,5 @@
-// Greedy matching as the COCO, LVIS and VOC protocols define it. A setting is one IoU threshold
-// with one area range. Up to 64 settings are matched at once, with one bit per setting.
+// Greedy matching as the protocols of mAP define it. A setting is one IoU threshold with one area
+// range. Up to 64 settings are matched at once, with one bit per setting.
 #pragma once
 
 #include "matching/driver.hpp"
@@ -15,11 +15,19 @@ struct MatchFlags {
     Settings tp, fp;
 };
 
-class GreedyRules {
+// The ways in which protocols depart from COCO's matching.
+struct GreedyVariant {
+    bool first_wins = false;    // Of equally good annotations the first is taken, not the last.
+    bool best_only = false;     // VOC: only the best annotation can match, even if it is taken.
+    bool crowds_count = false;  // Open Images: a crowd is found by the first prediction it absorbs.
+    double slack = 0;           // ImageNet: a box this many pixels wider and higher always fits.
+};
+
+class GreedyRules : public GreedyVariant {
   public:
     // Setting s has the threshold min_iou[s] and the area range [smallest[s], largest[s]].
     GreedyRules(std::span<const double> min_iou, std::span<const double> smallest,
-                std::span<const double> largest, bool best_only);
+                std::span<const double> largest, const GreedyVariant& variant = {});
 
     Settings reached_by(double iou) const;
     Settings sized_for(double area) const;
@@ -27,7 +35,6 @@ class GreedyRules {
     std::size_t count;
     Settings all = 0;
     double floor = 1;
-    bool best_only;  // VOC: a prediction can match only its best annotation, even if it is taken.
 
   private:
     struct Interval {
@@ -42,6 +49,7 @@ struct AnnotationState {
     Settings counts;  // The settings in which it is a false negative if unmatched.
     Settings taken;
     bool is_crowd;
+    double sure_fit = std::numeric_limits<double>::infinity();  // This IoU fits in all settings.
 };
 
 // Matches one prediction and updates its flags. Unless `matched_annotation` is null, it receives

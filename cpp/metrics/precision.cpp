@@ -106,16 +106,15 @@ std::int64_t needed_for(double recall, std::int64_t annotations) {
 
 // Only a true positive can raise precision, so the envelope visits only those, from last to first.
 // `needed` must be ascending. `position` receives the rank at which each recall is reached, or -1.
-void sample(const ClassBits& class_bits, std::span<const std::int64_t> needed, double* precision,
-            std::int64_t* position) {
-    // pycocotools adds this to the divisor. It changes the result only when the divisor is 1.
-    constexpr double epsilon = std::numeric_limits<double>::epsilon();
+// Returns the sum of the envelope over the true positives.
+double sample(const ClassBits& class_bits, std::span<const std::int64_t> needed, double guard,
+              double* precision, std::int64_t* position) {
     std::int64_t tp = class_bits.count(&MatchFlags::tp), fp = class_bits.count(&MatchFlags::fp),
                  first = -1;
     std::size_t open = needed.size();
     for (; open > 0 && needed[open - 1] > tp; --open)
         precision[open - 1] = 0, position[open - 1] = -1;
-    double best = 0;
+    double best = 0, sum = 0;
     for (std::size_t word = class_bits.words; word-- > 0;) {
         const Word members = class_bits.members[word],
                    fp_bits = class_bits.match_flags[word].fp & members;
@@ -124,12 +123,16 @@ void sample(const ClassBits& class_bits, std::span<const std::int64_t> needed, d
         fp -= std::popcount(fp_bits);
         const std::int64_t before = tp - std::popcount(tp_bits);
         const bool no_sample_here = open == 0 || needed[open - 1] <= before;
-        if (no_sample_here && double(tp) < best * double(tp + fp) * (1 - 1e-12)) tp_bits = 0;
+        if (no_sample_here && double(tp) < best * double(tp + fp) * (1 - 1e-12)) {
+            sum += best * double(tp - before);
+            tp_bits = 0;
+        }
         for (; tp_bits; --tp) {
             const int bit = 63 - std::countl_zero(tp_bits);
             tp_bits ^= Word{1} << bit;
             const std::int64_t counted = tp + fp + std::popcount(fp_bits & ((Word{1} << bit) - 1));
-            best = std::max(best, double(tp) / (double(counted) + epsilon));
+            best = std::max(best, double(tp) / (double(counted) + guard));
+            sum += best;
             for (; open > 0 && needed[open - 1] == tp; --open) {
                 precision[open - 1] = best, position[open - 1] = std::int64_t(64 * word) + bit;
             }
@@ -137,6 +140,7 @@ void sample(const ClassBits& class_bits, std::span<const std::int64_t> needed, d
         tp = before;
     }
     for (; open > 0; --open) precision[open - 1] = best, position[open - 1] = first;
+    return sum;
 }
 
 // Fills the tables' entries for the class at `index` in `query.classes`.
@@ -144,8 +148,7 @@ void sample_class(const Ranking& ranking, const PrecisionQuery& query,
                   const PrecisionTables& tables, std::span<const std::int64_t> caps,
                   std::size_t index, BitMaps& maps, int threads) {
     const std::size_t k = query.classes[index], recalls = query.recalls.size();
-    const std::span<const Row> rows(ranking.rows.data() + ranking.starts[k],
-                                    ranking.rows.data() + ranking.starts[k + 1]);
+    const std::span<const Row> rows = ranking.of_class(k);
     map_bits(rows, query, caps, maps, threads);
 
     const Chunks tasks{query.settings, threads == 1 ? query.settings + 1 : 1};
@@ -169,14 +172,15 @@ void sample_class(const Ranking& ranking, const PrecisionQuery& query,
                     needed[r] = needed_for(query.recalls[r], annotations);
             }
             for (std::size_t c = 0; c < query.sampled_caps.size(); ++c) {
-                const std::size_t first = (cell * query.sampled_caps.size() + c) * recalls;
+                const std::size_t first = (cell * query.sampled_caps.size() + c) * query.points();
                 if (annotations <= 0) {
-                    std::fill_n(tables.precision + first, recalls, -1.0);
+                    std::fill_n(tables.precision + first, query.points(), -1.0);
                     if (tables.score) std::fill_n(tables.score + first, recalls, -1.0);
                     continue;
                 }
-                sample(class_bits(query.sampled_caps[c]), needed, tables.precision + first,
-                       position.data());
+                const double sum = sample(class_bits(query.sampled_caps[c]), needed, query.guard,
+                                          tables.precision + first, position.data());
+                if (recalls == 0) tables.precision[first] = sum / double(annotations);
                 for (std::size_t r = 0; tables.score && r < recalls; ++r) {
                     tables.score[first + r] =
                         position[r] < 0 ? 0 : value_at(query.score, rows[position[r]]);

@@ -10,6 +10,10 @@ struct Ranking {
     Buffer<Row> rows;
     Buffer<Row> starts;
     std::size_t of_rows;  // The number of input rows, including those left out.
+
+    std::span<const Row> of_class(std::size_t k) const {
+        return {rows.data() + starts[k], rows.data() + starts[k + 1]};
+    }
 };
 
 // Ties keep the order of `order`, or of the rows if that is null. Class -1 is left out.
@@ -29,7 +33,11 @@ struct PrecisionQuery {
     const std::int64_t* annotations;             // Counts per listed class and setting.
     std::span<const std::int64_t> caps;          // True positives are counted per cap.
     std::span<const std::int64_t> sampled_caps;  // Precision is sampled per cap.
+    // Without recalls, there is a single sample: the area under the envelope.
     std::span<const double> recalls;
+    double guard;  // Added to precision's divisor.
+
+    std::size_t points() const { return std::max<std::size_t>(recalls.size(), 1); }
 };
 
 // Arrays indexed by class, setting and cap; `precision` and `score` also by recall. `score` may be

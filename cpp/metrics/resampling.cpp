@@ -1,133 +1,179 @@
 #include "metrics/resampling.hpp"
 
-#include <numeric>
+#include <bit>
 
 namespace boxeval {
 namespace {
 
-Grouping rows_by_class(std::span<const Row> class_of, std::size_t classes) {
-    Grouping rows;
-    rows.starts.assign(classes + 2, 0);
-    for (const Row class_index : class_of)
-        if (std::size_t(class_index) < classes) ++rows.starts[class_index + 2];
-    std::partial_sum(rows.starts.begin(), rows.starts.end(), rows.starts.begin());
-    rows.order.resize(rows.size());
-    for (std::size_t row = 0; row < class_of.size(); ++row)
-        if (std::size_t(class_of[row]) < classes)
-            rows.order[rows.starts[class_of[row] + 1]++] = Row(row);
-    return rows;
-}
+constexpr std::size_t most_levels = 256;
+// This many resamples' running counts stay in the fastest cache.
+constexpr std::size_t block = 128;
 
-// Returns the number of levels above `score`, without branches.
-std::size_t levels_above(std::span<const double> levels, double score) {
-    std::size_t first = 0;
-    for (std::size_t left = levels.size(); left > 1; left -= left / 2)
-        first += (left / 2) * (levels[first + left / 2 - 1] > score);
-    return first + (levels[first] > score);
-}
+// A line is a running count. Most predictions are false in every setting, and share line 0.
+constexpr std::size_t tp_line(std::size_t setting) { return 1 + 2 * setting; }
+constexpr std::size_t fp_line(std::size_t setting) { return 2 + 2 * setting; }
 
-struct Sums {
-    std::vector<double> ap, classes;
+// What one group adds to one line at one level.
+struct Cell {
+    std::uint32_t line, group;
+    float count;
 };
 
-class ClassResampler {
+// A score at which the curve is read.
+struct Level {
+    std::size_t end;  // Of its cells.
+    Settings rises;   // The settings in which it has a true positive.
+};
+
+// One class's curve as cells, which can be added up under any weights of the groups.
+class alignas(64) CellCurve {
   public:
-    explicit ClassResampler(const Resampling& job) : job_(job) {}
+    void build(const Resampling& job, std::span<const Row> rows) {
+        const Settings all = ~Settings{0} >> (64 - job.settings);
+        const auto is_kept = [&](Row row) { return !job.rank || job.rank[row] < job.cap; };
+        const auto rises = [&](Row row) {
+            return job.steps ? Settings{job.steps[row].tp != 0} : job.match_flags[row].tp & all;
+        };
+        cells.clear();
+        levels.clear();
+        groups_ = job.groups;
+        index_.resize(tp_line(job.settings) * groups_, 0);
+        std::size_t left =
+            std::ranges::count_if(rows, [&](Row row) { return rises(row) && is_kept(row); });
+        const std::size_t stride = (left + most_levels - 1) / most_levels;
 
-    void add_class(const Rows& annotations, const Rows& predictions, std::span<const double> levels,
-                   Sums& sums) {
-        const std::size_t units = job_.units, resamples = job_.resamples;
-        counts_.assign(units, 0);
-        for (std::size_t i = 0; i < annotations.count; ++i)
-            ++counts_[unit(job_.annotations, row_at(annotations, i))];
-        annotations_.assign(resamples, 0);
-        add_drawn(counts_.data(), annotations_.data());
-
-        area_.assign(resamples, 0);
-        if (!levels.empty()) find_areas(predictions, levels);
-        for (std::size_t r = 0; r < resamples; ++r) {
-            sums.ap[r] += area_[r] / std::max(annotations_[r], 1.0F);
-            sums.classes[r] += annotations_[r] > 0;
+        Level level{0, 0};
+        for (std::size_t i = 0, found = 0; left + found > 0 && i < rows.size(); ++i) {
+            if (const Row row = rows[i]; is_kept(row)) {
+                add(job, row, all);
+                level.rises |= rises(row);
+                if (rises(row)) ++found, left -= left > 0;
+            }
+            if (found == 0 || (found < stride && left > 0)) continue;
+            if (i + 1 < rows.size() &&
+                value_at(job.score, rows[i + 1]) == value_at(job.score, rows[i]))
+                continue;
+            close(level);
+            found = 0;
         }
+        close(level);
     }
+
+    Buffer<Cell> cells;
+    Buffer<Level> levels;
 
   private:
-    std::size_t unit(const Membership& side, std::size_t row) const {
-        return std::min<std::size_t>(side.unit_of[row], job_.units - 1);
+    void add(const Resampling& job, Row row, Settings all) {
+        const std::size_t group = std::min<std::size_t>(job.group_of[row], groups_ - 1);
+        if (job.steps) {
+            if (job.steps[row].tp) count(tp_line(0), group, job.steps[row].tp);
+            if (job.steps[row].fp) count(0, group, job.steps[row].fp);
+            return;
+        }
+        const MatchFlags flags = job.match_flags[row];
+        if ((flags.fp & all) == all) return count(0, group, 1);
+        for (Settings bits = flags.tp & all; bits; bits &= bits - 1)
+            count(tp_line(std::countr_zero(bits)), group, 1);
+        for (Settings bits = flags.fp & all; bits; bits &= bits - 1)
+            count(fp_line(std::countr_zero(bits)), group, 1);
     }
 
-    // Adds to each resample's total the counts of the units that it drew.
-    void add_drawn(const Row* counts, float* __restrict totals) const {
-        for (std::size_t u = 0; u < job_.units; ++u) {
-            if (counts[u] == 0) continue;
-            const auto count = float(counts[u]);
-            const float* draws = job_.draws + u * job_.resamples;
-            for (std::size_t r = 0; r < job_.resamples; ++r) totals[r] += count * draws[r];
+    void count(std::size_t line, std::size_t group, float change) {
+        std::size_t& number = index_[line * groups_ + group];
+        if (number == 0) {
+            cells.push_back({std::uint32_t(line), std::uint32_t(group), 0});
+            number = cells.size();
         }
+        cells[number - 1].count += change;
     }
 
-    // Computes the area under the precision envelope, with recall counted in true positives.
-    void find_areas(const Rows& predictions, std::span<const double> levels) {
-        const std::size_t units = job_.units, resamples = job_.resamples;
-        counts_.assign(2 * (levels.size() + 1) * units, 0);  // The last level is below the curve.
-        for (std::size_t i = 0; i < predictions.count; ++i) {
-            const std::size_t row = row_at(predictions, i);
-            const std::size_t level = levels_above(levels, value_at(job_.score, row));
-            Row* cell = &counts_[2 * level * units + unit(job_.predictions, row)];
-            cell[0] += job_.steps[row].tp;
-            cell[units] += job_.steps[row].fp;
-        }
+    void close(Level& level) {
+        for (std::size_t c = level.end; c < cells.size(); ++c)
+            index_[cells[c].line * groups_ + cells[c].group] = 0;
+        levels.push_back({cells.size(), level.rises});
+        level = {cells.size(), 0};
+    }
 
-        // Row k holds the cumulative TP of every resample before level k, followed by the FP.
-        running_.assign(2 * (levels.size() + 1) * resamples, 0);
-        for (std::size_t line = 0; line < 2 * levels.size(); ++line) {
-            float* next = &running_[(line + 2) * resamples];
-            add_drawn(&counts_[line * units], next);
-            for (std::size_t r = 0; r < resamples; ++r) next[r] += running_[line * resamples + r];
+    std::size_t groups_ = 0;
+    std::vector<std::size_t> index_;  // One more than each open cell's index.
+};
+
+// Scores the resamples [first, first + width). `share(tp, annotations)` is how much of AP's weight
+// lies on the recalls that `tp` reaches.
+template <class Share>
+void score_block(const Resampling& job, const CellCurve& curve, const float* annotations,
+                 std::size_t first, std::size_t width, float* ap, Share share) {
+    std::vector<float> lines(tp_line(job.settings) * block), heights(job.settings * block),
+        areas(heights.size()), shares(heights.size());
+    float totals[block];
+    for (std::size_t r = 0; r < block; ++r)
+        totals[r] = std::max(r < width ? annotations[first + r] : 0, 1.0F);
+    const auto add = [&](std::size_t begin, std::size_t end, float sign) {
+        for (const Cell& cell : std::span(curve.cells).subspan(begin, end - begin)) {
+            const float* __restrict draws = job.draws + cell.group * job.resamples + first;
+            float* __restrict line = &lines[cell.line * block];
+            const float count = sign * cell.count;
+            for (std::size_t r = 0; r < width; ++r) line[r] += count * draws[r];
         }
-        envelope_.assign(resamples, 0);
-        for (std::size_t level = levels.size(); level > 0; --level) {
-            const float* tp = &running_[2 * level * resamples];
-            const float *fp = tp + resamples, *tp_before = tp - 2 * resamples;
-            for (std::size_t r = 0; r < resamples; ++r) {
-                envelope_[r] = std::max(envelope_[r], tp[r] / std::max(tp[r] + fp[r], 1.0F));
-                area_[r] += envelope_[r] * (tp[r] - tp_before[r]);
+    };
+    // The envelope is found from the last level to the first, by taking each level out again.
+    add(0, curve.cells.size(), 1);
+    const float kept = job.grid.enveloped ? 1 : 0;
+    for (std::size_t level = curve.levels.size(); level-- > 0;) {
+        for (Settings rises = curve.levels[level].rises; rises; rises &= rises - 1) {
+            const std::size_t s = std::countr_zero(rises);
+            const float *__restrict tp = &lines[tp_line(s) * block], *__restrict fp = &lines[fp_line(s) * block], *__restrict common = lines.data();
+            float* __restrict height = &heights[s * block], * __restrict area = &areas[s * block], * __restrict above = &shares[s * block];
+            for (std::size_t r = 0; r < block; ++r) {
+                const float reached =
+                    tp[r] > 0.5F ? share(std::min(tp[r], totals[r]), totals[r]) : 0;
+                area[r] += height[r] * (above[r] - reached);
+                above[r] = reached;
+                height[r] =
+                    std::max(kept * height[r], tp[r] / std::max(tp[r] + fp[r] + common[r], 1.0F));
             }
         }
+        add(level ? curve.levels[level - 1].end : 0, curve.levels[level].end, -1);
     }
+    for (std::size_t s = 0; s < job.settings; ++s) {
+        for (std::size_t r = 0, at = s * block; r < width; ++r, ++at)
+            ap[s * job.resamples + first + r] = areas[at] + heights[at] * shares[at];
+    }
+}
 
-    const Resampling& job_;
-    Buffer<Row> counts_;
-    Buffer<float> annotations_, running_, envelope_;
-    Buffer<double> area_;
-};
+void score_class(const Resampling& job, const CellCurve& curve, const float* annotations, float* ap,
+                 int threads) {
+    const auto steps = float(job.grid.steps),
+               per_sample = 1 / (steps + (job.grid.are_ends ? 0.0F : 1.0F));
+    Chunks{job.resamples, block}.for_each(threads, [&](auto, std::size_t first, std::size_t end) {
+        const auto score = [&](auto share) {
+            score_block(job, curve, annotations, first, end - first, ap, share);
+        };
+        if (job.grid.steps == 0) {
+            score([](float tp, float all) { return tp / all; });
+        } else if (job.grid.are_ends) {
+            score([=](float tp, float all) {
+                return (steps - 0.5F - float(int((all - tp) * steps / all))) * per_sample;
+            });
+        } else {
+            score(
+                [=](float tp, float all) { return float(int(tp * steps / all) + 1) * per_sample; });
+        }
+    });
+}
 
 }  // namespace
 
-void resample_mean_ap(const Resampling& job, double* mean_ap) {
-    const std::size_t classes = job.level_starts.size() - 1;
-    const Grouping annotations = rows_by_class(job.annotations.class_of, classes);
-    const Grouping predictions = rows_by_class(job.predictions.class_of, classes);
-
-    // Chunks are summed in order, so that the sum does not depend on the number of threads.
-    const Chunks chunks{classes, classes / 128 + 1};
-    const std::vector<double> zeros(job.resamples);
-    std::vector<Sums> sums(chunks.size(), {zeros, zeros});
-    chunks.for_each(job.threads, [&](std::size_t chunk, std::size_t begin, std::size_t end) {
-        ClassResampler resampler(job);
-        for (std::size_t k = begin; k < end; ++k) {
-            checkpoint();
-            const Row first = job.level_starts[k];
-            resampler.add_class(annotations.rows(k, k + 1), predictions.rows(k, k + 1),
-                                job.levels.subspan(first, job.level_starts[k + 1] - first),
-                                sums[chunk]);
-        }
+void resample_ap(const Resampling& job, float* ap, int threads) {
+    // A few classes share their resamples among the threads instead.
+    const bool are_few = job.classes.size() < 8;
+    const int workers = are_few ? 1 : worker_count(job.classes.size(), threads);
+    std::vector<CellCurve> curves(workers);
+    parallel_for(job.classes.size(), workers, [&](std::size_t index, int worker) {
+        curves[worker].build(job, job.ranking.of_class(job.classes[index]));
+        score_class(job, curves[worker], job.annotations + index * job.resamples,
+                    ap + index * job.settings * job.resamples, are_few ? threads : 1);
     });
-    for (std::size_t r = 0; r < job.resamples; ++r) {
-        double ap = 0, counted = 0;
-        for (const Sums& some : sums) ap += some.ap[r], counted += some.classes[r];
-        mean_ap[r] = counted > 0 ? ap / counted : std::numeric_limits<double>::quiet_NaN();
-    }
 }
 
 }  // namespace boxeval

@@ -1,32 +1,39 @@
-// Average precision of resampled data, from each prediction's step: nothing is matched again.
+// Average precision of resampled data, from what each prediction counted as. Nothing is matched
+// again.
 #pragma once
 
-#include <span>
-
 #include "metrics/curves.hpp"
+#include "metrics/precision.hpp"
 
 namespace boxeval {
 
-// One side's rows. Those of class -1 are left out.
-struct Membership {
-    std::span<const Row> class_of;
-    const Row* unit_of;
+// How AP weighs the recalls.
+struct RecallGrid {
+    int steps;       // The recalls are 0, 1 / steps, ..., 1. With 0, every recall counts.
+    bool are_ends;   // They are the ends of trapezoids, and a recall must be passed to count.
+    bool enveloped;  // Precision is the best at that recall or beyond.
 };
 
 struct Resampling {
-    Membership annotations, predictions;
+    const Ranking& ranking;
     Reals score;
+    // One of these is null. Steps have one setting.
+    const MatchFlags* match_flags;
     const Step* steps;
-    // Class k's curve is read at the descending scores in [level_starts[k], level_starts[k + 1]).
-    std::span<const double> levels;
-    std::span<const Row> level_starts;
-    // Units × resamples: how often each unit was drawn.
-    const float* draws;
-    std::size_t units, resamples;
-    int threads;
+    std::size_t settings;
+    const Row* rank;  // Null if nothing is capped.
+    Row cap;
+    const Row* group_of;
+
+    std::span<const std::int64_t> classes;
+    const float* annotations;  // Listed classes × resamples.
+    const float* draws;        // Groups × resamples: how often each group was drawn.
+    std::size_t groups, resamples;
+    RecallGrid grid;
 };
 
-// Writes each resample's all-points AP, averaged over the classes that have annotations in it.
-void resample_mean_ap(const Resampling& job, double* mean_ap);
+// Writes AP by listed class, setting and resample. It is 0 without annotations. A curve is read at
+// up to 256 scores, since more would change AP by far less than resampling does.
+void resample_ap(const Resampling& job, float* ap, int threads);
 
 }  // namespace boxeval

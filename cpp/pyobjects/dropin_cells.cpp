@@ -91,7 +91,7 @@ nb::tuple match_cell(nb::handle ious, nb::handle thresholds, double smallest, do
     for (std::size_t first = 0; matrix && first < count; first += 64) {
         const auto some = min_iou.subspan(first, std::min<std::size_t>(64, count - first));
         const std::vector<double> low(some.size(), smallest), high(some.size(), largest);
-        const GreedyRules rules(some, low, high, false);
+        const GreedyRules rules(some, low, high);
         Overlaps edges;
         edges.assign(matrix, predictions, annotations, rules.floor);
         std::vector<AnnotationState> states(annotations);

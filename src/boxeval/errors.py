@@ -111,6 +111,12 @@ def require_iou(name: str, value: object) -> float:
     return iou
 
 
+def require_fps(value: object) -> float:
+    fps = require_number("fps", value)
+    require(0 < fps < math.inf, "fps", value, "a positive number of frames per second")
+    return fps
+
+
 def require_count(name: str, value: Any, least: int = 1) -> int:
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     require(is_whole and value >= least, name, value, f"a whole number of at least {least}")

@@ -3,49 +3,73 @@ import json
 import numpy as np
 import pytest
 from analysis.scenes import jumble
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import boxeval
 from boxeval import Boxes, InputError, confusion_matrix, error_causes, evaluate, pairwise_iou
 
 
-def causes_by_definition(annotations, predictions, result, poor_iou):
-    matched_annotation, least = result._source.matched_annotation, result.min_iou
-    near = pairwise_iou(annotations.boxes, predictions.boxes)
-    near *= annotations.frame[:, None] == predictions.frame
-    near[annotations.ignore | annotations.crowd] = 0
-    near[:, predictions.score < result.settings.min_score] = 0
-    same = annotations.label[:, None] == predictions.label
-    matched = np.isin(np.arange(len(annotations)), matched_annotation)[:, None]
-    fits, poor = near >= least, near >= poor_iou
-
-    def first_that_applies(tests, axis, otherwise):
-        return np.select([test.any(axis) for test in tests.values()], list(tests), otherwise)
-
-    of_predictions = {
-        "assignment": fits & same & ~matched,
-        "duplicate": fits & same,
-        "wrong_class": fits,
-        "poor_fit": poor,
-    }
-    of_annotations = {"assignment": fits & same, "misclassified": fits, "poor_fit": poor}
-    missed = ~(matched[:, 0] | annotations.ignore | annotations.crowd)
-    return (
-        first_that_applies(of_predictions, 0, "background")[matched_annotation == -1].tolist(),
-        first_that_applies(of_annotations, 1, "unseen")[missed].tolist(),
-    )
+def most_matches(fits):
+    return int((maximum_bipartite_matching(csr_array(fits)) >= 0).sum())
 
 
 @pytest.mark.parametrize("rule", ["hungarian", "gated", "greedy"])
 @pytest.mark.parametrize(("frames", "crowding", "poor_iou"), [(150, 8, 0.1), (2, 300, 0.3)])
 def test_causes_follow_their_definitions(rule, frames, crowding, poor_iou):
-    sides = jumble(1, frames, crowding)
-    result = evaluate(*sides, rule=rule, min_iou=0.4, min_score=0.1)
-    found = error_causes(result, poor_iou=poor_iou)
-    fp, fn = causes_by_definition(*sides, result, poor_iou)
-    assert found.per_false_positive["cause"].to_pylist() == fp
-    assert found.per_miss["cause"].to_pylist() == fn
-    assert len(set(fp)) >= 4
-    assert len(set(fn)) >= 3
+    a, p = jumble(1, frames, crowding)
+    region = boxeval.Region(
+        [[0, 0], [3 * crowding**0.5 + 5, 0], [3 * crowding**0.5 + 5, 99], [0, 99]]
+    )
+    result = evaluate(a, p, rule=rule, min_iou=0.4, min_score=0.2, region=region)
+    found, matched = error_causes(result, poor_iou=poor_iou), result._source.matched_annotation
+    fp, fn = (table["cause"].to_pylist() for table in (found.per_false_positive, found.per_miss))
+    near = (
+        pairwise_iou(a.boxes, p.boxes)
+        * (a.frame[:, None] == p.frame)
+        * ~(a.ignore | a.crowd)[:, None]
+    )
+    same, inside, kept = a.label[:, None] == p.label, region.contains(p), matched != -3
+
+    # The confusions are those of the matrix.
+    matrix, mistaken_for = confusion_matrix(result).matrix[:-1, :-1], found._codes.mistaken_for
+    assert fp.count("wrong_class") == fn.count("misclassified") == matrix.sum() - matrix.trace() > 0
+    # The next causes take as many misses as a perfect matching would gain without each.
+    free = (
+        (near >= 0.4)
+        & same
+        & (mistaken_for < 0)
+        & ~np.isin(np.arange(len(a)), mistaken_for)[:, None]
+    )
+    gains = np.diff(
+        [result.tp, *(most_matches(free & own) for own in (kept, inside, True))]
+    ).tolist()
+    assert [fn.count(cause) for cause in ("assignment", "low_score", "outside_region")] == gains
+    assert min(gains[1:]) > 0
+    assert fp.count("assignment") <= gains[0]
+    # The others have the first cause that one box shows.
+    fits, poor = (near >= 0.4) & kept, (near >= poor_iou) & kept
+    for causes, rows, tests, axis, otherwise in (
+        (
+            fp,
+            matched == -1,
+            {"duplicate": fits & same, "extra_class": fits, "poor_fit": poor},
+            0,
+            "background",
+        ),
+        (fn, result._source.missed, {"merged": fits, "poor_fit": poor}, 1, "unseen"),
+    ):
+        expected = np.select([test.any(axis) for test in tests.values()], list(tests), otherwise)[
+            rows
+        ]
+        is_simple = np.isin(causes, [*tests, otherwise])
+        assert np.array(causes)[is_simple].tolist() == expected[is_simple].tolist()
+        assert set(causes) >= set(tests)
+    table = found.per_false_positive.to_pydict()
+    own = p[table["prediction_row"]]
+    assert [table[k] for k in ("label", "score", "x_max")] == [
+        each.tolist() for each in (own.label, own.score, own.boxes[:, 2])
+    ]
     assert found.false_positives == {cause: fp.count(cause) for cause in found.false_positives}
     assert (sum(found.false_positives.values()), sum(found.misses.values())) == (
         result.fp,
@@ -63,8 +87,23 @@ def test_hungarian_can_lose_a_good_pair():
     result = evaluate(*sides, min_iou=0.7)
     found = error_causes(result)
     assert found.per_false_positive["cause"].to_pylist() == ["assignment", "poor_fit"]
-    assert found.misses == {"assignment": 1, "misclassified": 0, "poor_fit": 1, "unseen": 0}
+    assert found.per_miss["cause"].to_pylist() == ["assignment", "poor_fit"]
     assert confusion_matrix(result).matrix.tolist() == [[0, 2], [2, 0]]
+
+
+def test_one_prediction_on_two_players_is_not_blamed_on_the_assignment(data):
+    sides = boxeval.formats.read_pair(
+        data / "basketball/gt", data / "basketball/pred", frame_offset=1
+    )
+    misses = error_causes(evaluate(*sides)).misses
+    assert misses["assignment"] <= 8 < 700 < misses["merged"]
+    court = boxeval.Region.load(data / "basketball/court.json").with_margin(0)
+    assert error_causes(evaluate(*sides, region=court)).misses["outside_region"] == pytest.approx(
+        2565 - 1136, abs=8
+    )
+    assert error_causes(evaluate(*sides, min_score=0.5)).misses["low_score"] == pytest.approx(
+        1326 - 1136, abs=8
+    )
 
 
 def test_confusions_are_one_to_one():
@@ -132,6 +171,6 @@ def test_names_stay_text_and_empty_sides_work(analysis, counts):
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_streamed_results_are_refused(analysis):
     evaluator = boxeval.Evaluator()
-    evaluator.update(*jumble(0))
+    evaluator.update([[[0, 0, 9, 9]]], [[[0, 0, 9, 9]]])
     with pytest.raises(InputError, match="streamed"):
         analysis(evaluator.compute())

@@ -2,18 +2,22 @@ import numpy as np
 import pytest
 from analysis.scenes import jumble, scripted
 from analysis.simulation import Scenario, coverage, film, truth
+from scenes import scene
 from scipy import stats
 
 from boxeval import (
     Boxes,
     InputError,
     Region,
+    corloc,
     evaluate,
+    evaluate_tracks,
     intervals,
     mean_average_precision,
+    miss_rate,
     paired_difference,
 )
-from boxeval.analysis.sweep import resample_mean_ap
+from boxeval.metrics.resampling import Draws
 
 
 @pytest.fixture(scope="module")
@@ -59,26 +63,62 @@ def test_independent_images_agree_with_scipy(frames):
     assert (ours.low, ours.high) == pytest.approx((low, high), abs=0.1 * (high - low))
 
 
-@pytest.mark.parametrize("rule", ["gated", "greedy"])
-def test_a_resampled_ap_is_that_of_the_repeated_frames(rule):
-    sides = jumble(3)
-    region = Region([[0, 0], [15, 0], [15, 20], [0, 20]])
-    settings = {"rule": rule, "min_iou": 0.3, "min_score": 0.2, "region": region}
-    result = evaluate(*sides, **settings)
-    draws = np.random.default_rng(0).poisson(1, (40, 5))
-    found = resample_mean_ap(result, np.arange(40, dtype=np.int32), draws)
+REGION = Region([[0, 0], [15, 0], [15, 20], [0, 20]])
 
-    def repeated(boxes, times):
-        rows = np.repeat(np.arange(len(boxes)), times[boxes.frame])
+
+@pytest.mark.parametrize(
+    ("function", "settings", "tolerance"),
+    [
+        (evaluate, {"rule": "gated", "min_iou": 0.3, "min_score": 0.2, "region": REGION}, 1e-6),
+        (evaluate, {"rule": "greedy", "min_iou": 0.3}, 1e-6),
+        (mean_average_precision, {"method": "all_points", "max_predictions": 2}, 1e-6),
+        (mean_average_precision, {"protocol": "voc07", "min_iou": np.linspace(0.1, 0.7, 70)}, 1e-6),
+        (mean_average_precision, {"protocol": "openimages"}, 1e-6),
+        (mean_average_precision, {"protocol": "plain", "min_iou": [0.3, 0.5]}, 1e-6),
+        # A few of COCO's 101 recalls are not quite hundredths, as those of the resamples are.
+        (mean_average_precision, {"protocol": "coco"}, 2e-3),
+        (mean_average_precision, {"protocol": "ultralytics"}, 2e-3),
+        (corloc, {"min_iou": 0.3}, 1e-12),
+        (miss_rate, {"label": 1}, 1e-12),
+        (evaluate_tracks, {}, 1e-12),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*cap")
+def test_a_resample_equals_scoring_the_repeated_footage(function, settings, tolerance):
+    a, p = scene(3, frames=4, sequences=12, sizes=(200, 400), digits=9)
+    for side in (a, p):
+        order = np.lexsort([side["frame"], side["sequence"]])
+        cell = (side["sequence"] * 4 + side["frame"])[order]
+        side["track"] = np.empty(len(order), int)
+        side["track"][order] = np.arange(len(order)) - np.searchsorted(cell, cell)
+    times = np.random.default_rng(0).poisson(1, (12, 4))
+    result = function(Boxes(**a), Boxes(**p), check=False, **settings)
+    metric, partial = result._measured()
+    draws = Draws(partial.units["sequence"].codes.astype(np.int32), times * 1.0)
+
+    def repeated(side, counts):
+        rows = np.repeat(np.arange(len(side["boxes"])), counts[side["sequence"]])
         copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        return boxes[rows]._with(sequence=Boxes(boxes.boxes[rows], sequence=copy)._ids("sequence"))
+        return Boxes(
+            **{k: v[rows] for k, v in side.items()}
+            | {"sequence": side["sequence"][rows] + 12 * copy}
+        )
 
-    def plain_ap(annotations, predictions):
-        return mean_average_precision(annotations, predictions, protocol="plain", **settings).map
-
-    expected = [plain_ap(*(repeated(side, times) for side in sides)) for times in draws.T]
-    assert found == pytest.approx(expected, abs=1e-6)
-    assert intervals(result).ap.estimate == pytest.approx(plain_ap(*sides))
+    for k, counts in enumerate(times.T):
+        again = function(repeated(a, counts), repeated(p, counts), check=False, **settings)
+        found, expected = (
+            metric.resample(result, metric.tallies(partial), draws),
+            intervals(again, resamples=100),
+        )
+        assert {name: each.resampled[0, k] for name, each in found.items()} == pytest.approx(
+            {row["figure"]: row["estimate"] for row in expected.rows}, abs=tolerance
+        )
+        if function is not miss_rate:
+            found = metric.resample(result, metric.tallies(partial), draws._replace(classes=3))
+            by_class = np.transpose([each.resampled[:, k] for each in found.values()]).ravel()
+            assert by_class == pytest.approx(
+                expected.per_class["estimate"].to_pylist(), abs=3 * tolerance
+            )
 
 
 def test_seeded():

@@ -42,7 +42,7 @@ def test_report(run, tmp_path):
     page = (tmp_path / "r.html").read_text("utf-8")
     for part in ("By light", "lamps", "an hour at 25 fps", "No region", f"{found['f1']:.3f}"):
         assert part in page
-    assert page.count("<img") == 12
+    assert page.count("<img") == 11
     assert str(CLIP) not in page
 
 

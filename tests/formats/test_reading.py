@@ -6,7 +6,7 @@ import pytest
 
 from boxeval import InputError, mean_average_precision, read
 from boxeval.formats import read_pair
-from boxeval.pairing.pairs import pair
+from boxeval.pairing.lineup import pair
 
 EXPORTS = {
     "pascalvoc_format": 0,

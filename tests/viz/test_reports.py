@@ -1,5 +1,6 @@
 import base64
 import re
+import shutil
 import subprocess
 import sys
 from html import escape
@@ -10,7 +11,17 @@ import pytest
 from analysis.scenes import jumble, scripted
 from PIL import Image
 
-from boxeval import Boxes, InputError, evaluate, evaluate_tracks, read, viz
+from boxeval import (
+    Boxes,
+    InputError,
+    ReadOptions,
+    evaluate,
+    evaluate_tracks,
+    formats,
+    mean_average_precision,
+    read,
+    viz,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,7 +66,7 @@ def test_many_classes_and_noisy_photographs_stay_small(tmp_path):
     result = evaluate(*jumble(0, frames=500, classes=2000))
     page = page_of(result, tmp_path, media=tmp_path / "noise.png", worst=12)
     assert page.count("data:image/jpeg") >= 12
-    assert "The 200 with the most errors" in page
+    assert "The worst 200 of" in page
     assert len(page) < 5e6
 
 
@@ -112,3 +123,71 @@ def test_tracks_in_coco_files_are_reported(tmp_path):
     viz.write_report(evaluate(read(a), read(p)), page := tmp_path / "r.html", worst=1)
     hota = evaluate_tracks(annotations, predictions).hota
     assert f"HOTA <b>{hota:.3f}</b>" in page.read_text("utf-8")
+
+
+@pytest.fixture
+def photos(data, tmp_path):
+    """Three of VOC's images, in its own layout."""
+    voc = data / "voc100"
+    shutil.copytree(data / "overlay", tmp_path / "JPEGImages")
+    for folder, source, ending in (
+        ("Annotations", "gts/pascalvoc_format", "xml"),
+        ("dets", "dets/abs_xyx2y2", "txt"),
+    ):
+        (tmp_path / folder).mkdir()
+        for image in (data / "overlay").iterdir():
+            shutil.copy(voc / source / f"{image.stem}.{ending}", tmp_path / folder)
+    own = ReadOptions(names=voc / "voc.names", box_format="xyxy", score_column="second")
+    return formats.read_pair(tmp_path / "Annotations", tmp_path / "dets", None, own)
+
+
+def test_images_beside_the_annotations_are_drawn_on(photos, tmp_path):
+    page = page_of(evaluate(*photos), tmp_path)
+    assert re.search(r'image/jpeg[^"]*" alt="2007_\d+', page)
+    assert "tvmonitor" not in page
+    shutil.rmtree(tmp_path / "JPEGImages")
+    assert "image/jpeg" not in (page := page_of(evaluate(*photos), tmp_path))
+    assert re.search(r"person 0\.\d\d, FP", texts_in_plots(page))
+
+
+def test_a_set_of_images_leads_with_map_and_counts_at_the_best_threshold(tmp_path):
+    sides = [read(f"examples/coco/{name}.json") for name in ("annotations", "predictions")]
+    expected, best = mean_average_precision(*sides), evaluate(*sides, ap=True).best_f1
+    headline = viz.write_report(evaluate(*sides), tmp_path / "r.html", worst=0)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert (headline.map.estimate, headline.precision.estimate) == (expected.map, best.precision)
+    assert page.index(f"AP, small <b>{expected.summary['APs']:.3f}") < page.index(
+        f"<b>{best.tp}</b> true"
+    )
+    worst_first = expected.per_class.sort_by("ap")["name"].to_pylist()
+    assert re.findall("person|bicycle|dog", page.partition("By class")[2]) == worst_first
+    assert 'alt="Confusion' in page
+
+    given = mean_average_precision(*sides, protocol="voc12", min_score=0.7, class_agnostic=True)
+    headline = viz.write_report(given, tmp_path / "r.html", worst=0)
+    assert (
+        headline.map.estimate
+        == mean_average_precision(*sides, protocol="voc12", class_agnostic=True).map
+    )
+    assert headline.settings.min_score == 0.7
+    assert 'alt="Confusion' not in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_two_sets_are_compared(run, tmp_path):
+    a, p = (f"examples/coco/{name}.json" for name in ("annotations", "predictions"))
+    read(p)[::2].write(half := tmp_path / "half.parquet")
+    run(
+        "report",
+        a,
+        half,
+        p,
+        "-o",
+        page := tmp_path / "r.html",
+        "--worst",
+        0,
+        "--fail-under",
+        "map=0.3",
+    )
+    assert re.search(r"mAP</td><td>0\.\d+</td><td>0\.358</td>.*?Better", page.read_text("utf-8"))
+    run("report", a, p, half, "-o", page, "--worst", 0, "--fail-under", "map=0.3", status=1)
+    assert "Worse" in page.read_text("utf-8")

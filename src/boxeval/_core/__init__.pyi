@@ -12,6 +12,7 @@ from . import (
     checks as checks,
     coco_json as coco_json,
     dropin as dropin,
+    latency as latency,
     readers as readers,
     tracking as tracking,
 )
@@ -117,10 +118,15 @@ def add_up_steps(
     /,
 ) -> tuple[Floats, Integers, Integers, Indices]: ...
 
-# COCO, LVIS and VOC.
+# The protocols of mAP.
 class GreedyRules:
     def __init__(
-        self, min_iou: Floats, smallest: Floats, largest: Floats, best_only: bool, /
+        self,
+        min_iou: Floats,
+        smallest: Floats,
+        largest: Floats,
+        variant: tuple[bool, bool, bool, float],
+        /,
     ) -> None: ...
 
 class Ranking:
@@ -130,6 +136,9 @@ class Ranking:
 def rank_in_frames(
     frames: Frames, annotations: Side, predictions: Side, threads: int, /
 ) -> Indices: ...
+def find_repeats(
+    frames: Frames, annotations: Side, predictions: Side, threads: int, /
+) -> Flags: ...
 def match_greedily(
     frames: Frames,
     annotations: Side,
@@ -144,6 +153,16 @@ def rank_by_class(
 def count_annotations(
     counts: NDArray[np.uint64], class_of: Indices, classes: int, settings: int, /
 ) -> Integers: ...
+def mean_ratios_at(
+    ranking: Ranking,
+    flags: NDArray[np.uint64],
+    score: Reals,
+    classes: Integers,
+    annotations: Integers,
+    scores: Floats,
+    threads: int,
+    /,
+) -> Floats: ...
 def sample_precision(
     ranking: Ranking,
     flags: NDArray[np.uint64],
@@ -155,6 +174,7 @@ def sample_precision(
     caps: Integers,
     sampled_caps: Integers,
     recalls: Floats,
+    guard: float,
     threads: int,
     /,
 ) -> tuple[Integers, Floats, Floats]: ...

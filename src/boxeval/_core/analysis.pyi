@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from boxeval._core import Frames
-from boxeval.data.arrays import Flags, Floats, Indices, Reals
+from boxeval._core import Frames, Ranking
+from boxeval.data.arrays import Array, Flags, Floats, Indices, Integers, Reals
 from boxeval.data.boxes import Side
 from boxeval.regions.region import Anchors
 
@@ -15,6 +15,7 @@ def find_causes(
     annotations: Side,
     predictions: Side,
     matched_annotation: Indices,
+    filtered_by: NDArray[np.uint8] | None,
     missed: Flags,
     min_iou: float,
     poor_iou: float,
@@ -22,15 +23,31 @@ def find_causes(
     /,
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8], Indices]: ...
 
-# Each side is the class and the unit of its rows.
-def resample_mean_ap(
-    annotations: tuple[Indices, Indices],
-    predictions: tuple[Indices, Indices],
-    score: Reals,
-    steps: NDArray[np.int16],
-    levels: Floats,
-    level_starts: Indices,
-    draws: NDArray[np.float32],
+# Both results are 2 × predictions: in the prediction's own class, and in the others.
+def find_nearest(
+    frames: Frames,
+    annotations: Side,
+    predictions: Side,
+    min_iou: float,
+    only_earlier: bool,
     threads: int,
     /,
-) -> Floats: ...
+) -> tuple[Indices, Floats]: ...
+
+# `flags` are bits or steps. `grid` is the number of steps in recall, whether they end trapezoids,
+# and whether precision is its envelope. The result's axes are class, setting and resample.
+def resample_ap(
+    ranking: Ranking,
+    score: Reals,
+    flags: Array,
+    settings: int,
+    rank: Indices | None,
+    cap: int,
+    group_of: Indices,
+    classes: Integers,
+    annotations: NDArray[np.float32],
+    draws: NDArray[np.float32],
+    grid: tuple[int, bool, bool],
+    threads: int,
+    /,
+) -> NDArray[np.float32]: ...

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from boxeval.analysis.footage import Footage
 from boxeval.analysis.results import matches_of
 from boxeval.data.arrays import Floats
 from boxeval.data.ids import Id
 from boxeval.errors import InputError, require_count
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.results import Columns, Result, Table, to_records, to_table
+from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
 from boxeval.metrics.settings import Settings
+from boxeval.pairing.footage import Footage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +88,11 @@ def false_alarms(
     footage, fp = Footage.of(matches.pairing), matches.frame_counts.fp
     lengths, total = _count_frames(footage, frames)
     alarms = np.add.reduceat(fp, footage.starts[:-1])
-    columns = footage.keys | {"frames": lengths, "fp": alarms, "per_frame": alarms / lengths}
+    columns = key_columns({"sequence": footage.sequences}) | {
+        "frames": lengths,
+        "fp": alarms,
+        "per_frame": alarms / lengths,
+    }
     if (lengths < 2**63).all():
         columns["frames"] = lengths.astype(np.int64)
     per_frame, per_hour = result.fp / max(total, 1), None
@@ -110,8 +114,7 @@ def _count_frames(footage: Footage, frames: int | Mapping[Id, int] | None) -> tu
         total = _at_least("frames", frames, int(seen.sum()))
         return np.full(1, float(total)) if len(footage) == 1 else lengths, total
     given = {key: require_count(f"frames of {key!r}", count) for key, count in frames.items()}
-    for k, record in enumerate(to_records(footage.keys)):
-        key = record["sequence"]
+    for k, key in enumerate(footage.sequences.tolist()):
         if key not in given:
             raise InputError(f"frames: got no count for sequence {key!r}, expected one for each")
         lengths[k] = _at_least(f"frames of {key!r}", given[key], seen[k])

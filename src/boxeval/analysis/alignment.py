@@ -1,32 +1,36 @@
-"""Lines up the frames of two evaluations of the same annotations."""
+"""Lines up the frames, or the sequences, of two results for the same annotations."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
+from boxeval.data.arrays import Array
 from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError
-from boxeval.metrics.counts import CountColumns
-from boxeval.metrics.matches import Matches
-from boxeval.pairing.pairs import Pairing, flagged, pair
+from boxeval.metrics.scored import Scored
+from boxeval.pairing.lineup import one_box_per_frame, pair
+from boxeval.pairing.pairs import Framed, Pairing, flagged
 
 
-def align(first: Matches, second: Matches) -> tuple[Pairing, list[CountColumns]]:
-    """Returns a pairing with the frames of both results, and each result's counts per frame.
+def align(first: Framed, second: Framed) -> Pairing:
+    """Each unit of `first` is an annotation of the pairing, and each of `second` a prediction."""
+    return pair(one_box_per_frame(first), one_box_per_frame(second))
 
-    Each frame of `first` is an annotation of that pairing, and each frame of `second` a prediction.
-    """
-    one, other = first.pairing, second.pairing
-    both = pair(_one_box_per_frame(one), _one_box_per_frame(other), threads=one.threads)
-    sides = list(zip((first, second), both.frame_of, strict=True))
-    ours, theirs = (frame_of[matches.pairing.frame_of.annotations] for matches, frame_of in sides)
-    if not (np.array_equal(ours, theirs) and _same_boxes(one.annotations, other.annotations)):
+
+def require_same_annotations(first: Scored, second: Scored, counts: Sequence[Array] = ()) -> None:
+    """Without the boxes, only their `counts` in each unit can be compared."""
+    if (one := first._pairing) and (other := second._pairing):
+        in_first, in_second = align(one, other).frame_of
+        frames = in_first[one.frame_of.annotations], in_second[other.frame_of.annotations]
+        are_same = np.array_equal(*frames) and _same_boxes(one.annotations, other.annotations)
+    else:
+        are_same = np.array_equal(counts[0], counts[1])
+    if not are_same:
         raise InputError(
             "first and second: got results for different annotations, expected the same in both"
         )
-    return both, [each.frame_counts.summed(frame_of, both.frame_count) for each, frame_of in sides]
 
 
 def _same_boxes(a: Boxes, b: Boxes) -> bool:
@@ -46,8 +50,3 @@ def _same_boxes(a: Boxes, b: Boxes) -> bool:
     # Normalised annotations are scaled only when the predictions or a region need pixels.
     rescaled = a._metadata.normalized != b._metadata.normalized
     return rescaled or a._coordinates is b._coordinates or np.array_equal(a.boxes, b.boxes)
-
-
-def _one_box_per_frame(pairing: Pairing) -> Boxes:
-    keys: Any = {name: ids for name, ids in pairing.frame_keys.items() if not ids.is_absent}
-    return Boxes(np.zeros((pairing.frame_count, 4), np.float32), **keys)

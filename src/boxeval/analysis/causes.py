@@ -9,21 +9,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxeval import _core
-from boxeval.analysis.results import matches_of, once_per_result
-from boxeval.data.arrays import Array, Indices
+from boxeval.analysis.results import box_columns, matches_of, once_per_result
+from boxeval.data.arrays import Array, Floats, Indices
 from boxeval.data.borrowing import require_unchanged
 from boxeval.data.ids import Ids
 from boxeval.errors import require_iou
 from boxeval.metrics.detection import Evaluation
 from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
 from boxeval.metrics.settings import Settings
-from boxeval.pairing.pairs import Pairing
+from boxeval.pairing.pairs import Pairing, flagged
+from boxeval.pairing.preparation import filter_predictions
 
 POOR_IOU = 0.1
 # The keys are the core's codes. Code 0 means that the box is not an error.
-FP_CAUSES = {1: "assignment", 2: "duplicate", 3: "wrong_class", 4: "poor_fit", 5: "background"}
-FN_CAUSES = {1: "assignment", 3: "misclassified", 4: "poor_fit", 5: "unseen"}
-_CODES = 6
+FP_CAUSES = {
+    2: "assignment",
+    5: "duplicate",
+    1: "wrong_class",
+    6: "extra_class",
+    7: "poor_fit",
+    8: "background",
+}
+FN_CAUSES = {
+    2: "assignment",
+    1: "misclassified",
+    3: "low_score",
+    4: "outside_region",
+    5: "merged",
+    7: "poor_fit",
+    8: "unseen",
+}
+_LOW_SCORE, _OUTSIDE_REGION, _CODES = 3, 4, 9
 
 
 class CauseCodes(NamedTuple):
@@ -42,9 +58,41 @@ class CauseCodes(NamedTuple):
 def find_causes(result: Evaluation, poor_iou: float) -> CauseCodes:
     matches = matches_of(result)
     require_unchanged(matches.pairing.loans, thoroughly=True)
-    pairing, errors = matches.pairing, (matches.matched_annotation, matches.missed)
-    arguments = *pairing.sides(), *errors, result.min_iou, poor_iou, pairing.threads
+    pairing, (a, p) = matches.pairing, matches.pairing.sides()
+    errors = matches.matched_annotation, _filtered_by(pairing, result.settings), matches.missed
+    arguments = a, p._replace(filtered=None), *errors, result.min_iou, poor_iou, pairing.threads
     return CauseCodes(*_core.analysis.find_causes(pairing.frames, *arguments))
+
+
+def _filtered_by(pairing: Pairing, settings: Settings) -> Array | None:
+    """The code of the setting that keeps each prediction out. A benchmark's removals have none."""
+    if settings.min_score is None and settings.region is None:
+        return None
+    columns = pairing.predictions._columns
+    codes: Array = columns["filtered"] * np.uint8(_LOW_SCORE)
+    if settings.region is not None:
+        only_region = (
+            pairing
+            if settings.min_score is None
+            else filter_predictions(pairing, None, settings.region)
+        )
+        codes[only_region.predictions._columns["filtered"]] = _OUTSIDE_REGION
+    return codes * ~columns["removed"] if "removed" in columns else codes
+
+
+def nearest(
+    pairing: Pairing, min_iou: float, *, only_earlier: bool = False
+) -> list[tuple[Indices, Floats]]:
+    """Each prediction's best annotation and their IoU: in its own class, and then in the others.
+
+    Flagged annotations are passed over. Where none reaches `min_iou`, the row is -1 and the IoU 0.
+    """
+    a, p = pairing.sides()
+    sides = a._replace(filtered=flagged(pairing.annotations)), p
+    rows, ious = _core.analysis.find_nearest(
+        pairing.frames, *sides, min_iou, only_earlier, pairing.threads
+    )
+    return list(zip(rows, ious, strict=True))
 
 
 @once_per_result
@@ -82,21 +130,25 @@ class ErrorCauses(Result):
 
     @cached_property
     def per_false_positive(self) -> Table:
-        """Each false positive's frame, input row and cause."""
-        frames = self._pairing.frame_of.predictions
-        return self._per_box("prediction_row", self._codes.of_prediction, frames, FP_CAUSES)
+        """Each false positive's frame, input row, cause, class, box and score."""
+        return self._per_box(1, self._codes.of_prediction, FP_CAUSES)
 
     @cached_property
     def per_miss(self) -> Table:
-        """Each miss's frame, input row and cause."""
-        frames = self._pairing.frame_of.annotations
-        return self._per_box("annotation_row", self._codes.of_annotation, frames, FN_CAUSES)
+        """Each miss's frame, input row, cause, class and box."""
+        return self._per_box(0, self._codes.of_annotation, FN_CAUSES)
 
-    def _per_box(self, name: str, codes: Array, frames: Indices, causes: dict[int, str]) -> Table:
-        rows = np.flatnonzero(codes)
+    def _per_box(self, side: int, codes: Array, causes: dict[int, str]) -> Table:
+        pairing, rows = self._pairing, np.flatnonzero(codes)
+        require_unchanged(pairing.loans)
+        boxes = (pairing.annotations, pairing.predictions)[side][rows]
         cause = Ids(codes[rows].astype(np.int64), [causes.get(code, "") for code in range(_CODES)])
-        columns = {name: self._pairing.input_rows(name == "prediction_row", rows), "cause": cause}
-        return to_table(key_columns(self._pairing.frame_keys, frames[rows]) | columns)
+        columns = key_columns(pairing.frame_keys, pairing.frame_of[side][rows])
+        columns[("annotation_row", "prediction_row")[side]] = pairing.input_rows(side, rows)
+        columns |= {"cause": cause} | box_columns(
+            pairing, pairing.class_of[side][rows], boxes.boxes
+        )
+        return to_table(columns | ({"score": boxes.score} if side and pairing.has_scores else {}))
 
     def _per_class(self) -> Columns:
         class_of, classes = self._pairing.class_of, len(self._pairing.classes.codes)
@@ -122,13 +174,14 @@ class ErrorCauses(Result):
 def error_causes(result: Evaluation, *, poor_iou: float = POOR_IOU) -> ErrorCauses:
     """Finds the cause of each error: the first of the following that applies.
 
-    A false positive reaches `min_iou` with a missed annotation of its class ("assignment"), with a
-    matched one ("duplicate"), or with one of another class ("wrong_class"). Otherwise it reaches
-    `poor_iou` with any annotation ("poor_fit"), or it is "background".
+    Misses and false positives of different classes that fit are paired, as in the confusion matrix
+    ("misclassified", "wrong_class"). As many errors as another matching would avoid are due to the
+    "assignment". Further misses would be found without `min_score` ("low_score") or the region
+    ("outside_region").
 
-    A miss reaches `min_iou` with a prediction of its class ("assignment") or of another class
-    ("misclassified"). Otherwise it reaches `poor_iou` with any prediction ("poor_fit"), or it is
-    "unseen".
+    Another false positive fits an annotation of its class ("duplicate") or of another
+    ("extra_class"). Another miss fits a prediction that stands for a second object ("merged").
+    The rest reach `poor_iou` with any box ("poor_fit"), or are "background" or "unseen".
 
     Args:
         result: What `evaluate` returned.

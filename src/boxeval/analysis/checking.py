@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from boxeval.analysis.labels import CONFIDENT, find_issues
 from boxeval.data.boxes import Boxes
 from boxeval.data.schema import COLUMNS, KEY_COLUMNS, ROLES
 from boxeval.data.units import LARGEST_NORMALIZED, has_image_sizes
@@ -21,12 +23,15 @@ from boxeval.formats._io.reading import read_whole
 from boxeval.metrics.base import Metric
 from boxeval.metrics.choice import metric_for
 from boxeval.metrics.protocols.base import Protocol
-from boxeval.metrics.results import Result
+from boxeval.metrics.results import Result, Table, to_table
 from boxeval.metrics.settings import Settings
 from boxeval.pairing.inputs import BoxesLike, as_boxes
-from boxeval.pairing.pairs import Pairing, as_annotations, flagged
+from boxeval.pairing.lineup import as_annotations
+from boxeval.pairing.pairs import Pairing, flagged
 from boxeval.pairing.statistics import PairStatistics
 from boxeval.support.text import printable
+
+_MOST_SHOWN = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +44,8 @@ class Check(Result):
         joins: For each of sequence, frame and label: what it is joined by, and how many ids both
             sides or only one have.
         findings: Every reason why scoring would be refused, the likeliest cause first.
+        label_issues: What `label_issues` finds, or None if the sides are refused. These do not
+            stop the scoring.
         settings: Those that were given, and those that follow from the data.
 
     Example:
@@ -50,6 +57,7 @@ class Check(Result):
     joins: tuple[dict[str, Any], ...]
     findings: tuple[str, ...]
     settings: Settings
+    label_issues: Table | None = field(default=None, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -57,6 +65,12 @@ class Check(Result):
         return not self.findings
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        if (table := public.pop("label_issues")) is not None:
+            kinds = Counter(table["kind"].to_pylist())
+            public["label_issues"] = {
+                "counts": dict(kinds),
+                "first": table[:_MOST_SHOWN].to_pylist(),
+            }
         return {"ok": self.ok} | public
 
     def __repr__(self) -> str:
@@ -97,14 +111,18 @@ def check(
             boxes = as_boxes(given[0], [*given, Boxes([])][1], metric.lists)
             sides = dict(zip(ROLES[: len(given)], boxes, strict=False))
     joins: list[dict[str, Any]] = []
+    issues = None
     if len(sides) == len(given):
         with _noting(findings):
             pairing, statistics = metric.examine(*[*sides.values(), Boxes([])][:2])
             metric = metric.applying(pairing.applied)
             joins += _joins(pairing, *sides.values()) if predictions is not None else ()
             findings += map(str, _problems(metric, pairing, statistics))
+            if not findings:
+                confident = replace(metric.settings, rule="greedy", min_score=CONFIDENT)
+                issues = to_table(find_issues(metric.select(pairing, statistics), confident))
     described = {role: _describe(boxes, role) for role, boxes in sides.items()}
-    return Check(described, tuple(joins), tuple(findings), metric.settings)
+    return Check(described, tuple(joins), tuple(findings), metric.settings, issues)
 
 
 @contextmanager

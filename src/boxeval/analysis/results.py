@@ -8,13 +8,17 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from boxeval.data.arrays import Array
 from boxeval.data.borrowing import require_unchanged
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError
 from boxeval.metrics.detection import Evaluation
 from boxeval.metrics.matches import Matches
-from boxeval.metrics.results import Columns, Result, Table, to_records, to_table
+from boxeval.metrics.partial import Partial
+from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
+from boxeval.metrics.scored import Scored
 from boxeval.metrics.settings import Settings
+from boxeval.pairing.pairs import Pairing
 from boxeval.support.text import text_table
 
 T = TypeVar("T")
@@ -30,6 +34,17 @@ def matches_of(result: Evaluation) -> Matches:
         )
     require_unchanged(result._source.pairing.loans)
     return result._source
+
+
+def measured(result: Scored) -> tuple[Any, Partial]:
+    """Any metric's result, as its `Metric` and its tables by unit."""
+    if not isinstance(result, Scored):
+        raise InputError(
+            f"result: got {type(result).__name__}, expected what a metric such as `evaluate`, "
+            "`mean_average_precision` or `evaluate_tracks` returns"
+        )
+    require_unchanged(result._pairing.loans if result._pairing else ())
+    return result._measured()
 
 
 def once_per_result(function: Callable[[Evaluation], T]) -> Callable[[Evaluation], T]:
@@ -50,6 +65,15 @@ def class_names(classes: Ids) -> list[str]:
     """Returns the name to show for each class."""
     pairs = zip(classes.detail("names"), classes.tolist(), strict=True)
     return [name or ("object" if label is None else str(label)) for name, label in pairs]
+
+
+def box_columns(pairing: Pairing, class_of: Array, corners: Array) -> Columns:
+    """The columns that say what and where some boxes are. A class's name is under `label_name`."""
+    columns = key_columns({"label": pairing.classes}, class_of)
+    columns = {"label_name" if name == "name" else name: cells for name, cells in columns.items()}
+    return columns | dict(
+        zip(("x_min", "y_min", "x_max", "y_max"), corners.T.astype(float, order="C"), strict=True)
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,6 +107,10 @@ class Listing(Result):
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
         return {"rows": self.rows, **self.options, "settings": self.settings}
+
+    def _flat(self) -> dict[str, Any]:
+        """Only slices have rows with names."""
+        return {str(row.pop("tag")): row for row in self.rows if "tag" in row}
 
     def _repr_html_(self) -> str:
         return show(self.table, self.title)._repr_html_()

@@ -1,39 +1,52 @@
-"""Counts by a tag of the frames or sequences, such as day and night."""
+"""Any metric's figures by a tag of the frames or sequences, such as day and night."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from boxeval.analysis.footage import Footage
-from boxeval.analysis.results import Listing, matches_of
+from boxeval.analysis.bootstrap import Bootstrap, Resampling, Spread
+from boxeval.analysis.results import Listing, measured
 from boxeval.data.ids import Ids
-from boxeval.errors import InputError, require
-from boxeval.metrics.detection import Evaluation
+from boxeval.errors import InputError, require, require_choice, require_known
+from boxeval.metrics.resampling import Figure
 from boxeval.metrics.results import Columns, key_columns
+from boxeval.metrics.scored import Scored
+from boxeval.pairing.footage import Footage
+from boxeval.support.threads import limited
 
 Tags: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Sequence[Any]
 
 
 def slices(
-    result: Evaluation, *, by_sequence: Tags | None = None, by_frame: Tags | None = None
+    result: Scored,
+    *,
+    by_sequence: Tags | None = None,
+    by_frame: Tags | None = None,
+    baseline: Any = None,
+    figure: str | None = None,
+    **resampling: Any,
 ) -> Listing:
-    """Counts separately for each tag of the sequences or of the frames.
+    """Scores each tag of the sequences or of the frames separately.
 
     Args:
-        result: What `evaluate` returned.
+        result: The result of any metric, as for `intervals`.
         by_sequence: A dict from sequence to tag, a function that does the same, or one tag per row
             of `result.per_sequence`. Give either this or `by_frame`.
         by_frame: The same for frames. If there are sequences, a frame is `(sequence, frame)`.
-            A dict may also have the images' file names as keys.
+            A dict may also have the images' file names as keys. Tracks go by sequence only.
+        baseline: A tag. It adds the column `gap`, each slice's figure minus that of this one, and
+            the ends `low` and `high` of the gap's interval.
+        figure: Which figure that is, by its name in `intervals`. The default is `f1`, `map`,
+            `hota`, `corloc` or `log_average`.
+        **resampling: The keywords of `intervals`.
 
     Returns:
-        One row of counts and ratios per tag, in order of appearance. Frames without a tag are
-        counted under None.
+        One row of figures per tag, in order of appearance. Frames without a tag are under None.
 
     Example:
         >>> from boxeval import Boxes, evaluate
@@ -42,23 +55,53 @@ def slices(
         >>> [(row["tag"], row["recall"]) for row in found.rows]
         [('day', 1.0), ('night', 0.0)]
     """
-    matches = matches_of(result)
+    metric, partial = measured(result)
+    require_known(resampling, Resampling._fields)
     if by_sequence is not None and by_frame is None:
-        if "sequence" not in matches.pairing.frame_keys:
+        if "sequence" not in partial.units:
             raise InputError("by_sequence: these boxes have no sequences; use by_frame")
-        footage = Footage.of(matches.pairing)
-        tags, tag_of = _number_tags("by_sequence", by_sequence, footage.keys)
+        footage = Footage.of(partial)
+        tags, tag_of = _number_tags("by_sequence", by_sequence, {"sequence": footage.sequences})
         tag_of = tag_of[footage.sequence_of]
     elif by_frame is not None and by_sequence is None:
-        keys = key_columns(matches.pairing.frame_keys)
-        tags, tag_of = _number_tags("by_frame", by_frame, keys)
+        if metric.unit == "sequence":
+            raise InputError("by_frame: tracks cannot be cut into frames; use by_sequence")
+        keys = partial.units or {"frame": Ids.absent(partial.unit_count)}
+        tags, tag_of = _number_tags("by_frame", by_frame, key_columns(keys))
+        partial = partial._replace(timing=partial.timing._replace(is_cut=True))
     else:
         raise InputError("slices: expected either by_sequence or by_frame")
-    counts = matches.frame_counts.summed(tag_of, len(tags))
-    return Listing("Slices", {"tag": tags} | counts.figures(), result.settings, {})
+    with limited(metric.threads):
+        columns = {"tag": tags} | metric.figures_by(partial, tag_of, len(tags))
+        if baseline is None:
+            require(figure is None and not resampling, "baseline", None, "the tag to compare with")
+            return Listing("Slices", columns, result.settings, {})
+        names = [tag if baseline in tags else str(tag) for tag in tags]
+        require(baseline in names, "baseline", baseline, f"one of the tags {tags!r:.200}")
+        options, figure = Resampling(**resampling).checked(), figure or result._main
+        parts = metric.finish_parts(partial, tag_of, len(tags))
+        columns |= _gaps(parts, names.index(baseline), figure, options)
+    used = {"baseline": baseline, "figure": figure, "level": options.level}
+    return Listing(
+        f"Slices, with the gap in {figure} to {baseline!r}", columns, result.settings, used
+    )
 
 
-def slices_by_file(result: Evaluation, path: str | PathLike[str]) -> dict[str, Listing]:
+def _gaps(parts: Iterable[Scored], baseline: int, name: str, options: Resampling) -> Columns:
+    """The slices share no footage, so each is resampled by itself."""
+    rng, spreads = np.random.default_rng(options.seed), []
+    for part in parts:
+        figures, units = Bootstrap.of(part, options, rng).figures(0, False)
+        undefined = Figure(np.nan, np.full((1, options.resamples), np.nan))
+        require_choice("figure", name, {*figures, *["ap"] * (name == "ap" and "f1" in figures)})
+        spreads.append(Spread.of(figures.get(name, undefined), units))
+    gaps = [spread.minus(spreads[baseline]) for spread in spreads]
+    low, high = np.hstack([gap.ends(options.level) for gap in gaps])
+    low[baseline] = high[baseline] = 0
+    return {"gap": np.hstack([gap.estimate for gap in gaps]), "low": low, "high": high}
+
+
+def slices_by_file(result: Scored, path: str | PathLike[str]) -> dict[str, Listing]:
     """Returns the slices for each tag column of a CSV file with `sequence`, `frame` or both."""
     from boxeval.formats.csv import read_text_columns
 
@@ -70,9 +113,10 @@ def slices_by_file(result: Evaluation, path: str | PathLike[str]) -> dict[str, L
         ids = {name: columns.pop(name) for name in ("sequence", "frame") if name in columns}
         require(columns, "the columns", list(ids), "one or more columns of tags as well")
         keys = [key if len(key) > 1 else key[0] for key in zip(*ids.values(), strict=True)]
-        found, by = {}, "by_frame" if "frame" in ids else "by_sequence"
+        found: dict[str, Listing] = {}
+        by: Any = "by_frame" if "frame" in ids else "by_sequence"
         for name, cells in columns.items():
-            tag_of: dict[Any, str | None] = {}
+            tag_of: Any = {}
             for line, (key, tag) in enumerate(zip(keys, cells, strict=True), 2):
                 if tag_of.setdefault(key, tag) != tag:
                     raise InputError(f"row {line}: got a second {name} for {key!r}, expected one")

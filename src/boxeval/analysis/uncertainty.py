@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxeval.analysis.alignment import align
-from boxeval.analysis.footage import is_video
-from boxeval.analysis.results import matches_of
-from boxeval.analysis.sweep import has_scores, resample_mean_ap, sweep_of
-from boxeval.analysis.units import Unit, choose_units
-from boxeval.data.arrays import Floats, Indices
-from boxeval.errors import require, require_count, require_number
-from boxeval.metrics.counts import CountColumns
+from boxeval import _core
+from boxeval.analysis.alignment import align, require_same_annotations
+from boxeval.analysis.bootstrap import Bootstrap, Resampling, Spread, no_narrower_than_binomial
+from boxeval.analysis.results import measured
+from boxeval.analysis.units import Unit, Units
+from boxeval.data.arrays import Floats
+from boxeval.data.ids import Ids
+from boxeval.errors import InputError
 from boxeval.metrics.detection import Evaluation
-from boxeval.metrics.results import Result
+from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
+from boxeval.metrics.scored import Scored
 from boxeval.metrics.settings import Settings
-from boxeval.pairing.pairs import Pairing
+from boxeval.pairing.join import join
+from boxeval.support.threads import limited
 
-FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 50_000
+# For each figure, 3 × rows: the estimates and both ends. With the units, and the rows' classes.
+Found = tuple[dict[str, Floats], Units, Ids]
 
 
 class Interval(NamedTuple):
@@ -38,9 +42,10 @@ class Intervals(Result):
     """Figures, or differences of figures, each with an `estimate` and its `low` and `high` ends.
 
     Attributes:
-        precision, recall, f1: The ratios over all classes.
-        ap: The mean over classes of all-points AP under the result's settings. None without
-            scores or annotations.
+        figures: By name, and each is an attribute too. Counts have `precision`, `recall`, `f1` and
+            `ap`, which is None without scores or annotations. mAP has `map`, and `ap50` and `ap75`
+            if those are among several thresholds. Tracks have `hota`, `mota`, `idf1`, `deta` and
+            `assa`. The others have `corloc` or `log_average`.
         level, resamples, seed: As given to `intervals`.
         unit, units: What was resampled, and how many of them there are.
         block: About how many frames a block has, if blocks were resampled.
@@ -55,10 +60,7 @@ class Intervals(Result):
         ('95% intervals from resampling 20 frames', ['precision', 'recall', 'f1'])
     """
 
-    precision: Interval
-    recall: Interval
-    f1: Interval
-    ap: Interval | None
+    figures: dict[str, Interval | None]
     level: float
     unit: Unit
     units: int
@@ -66,7 +68,30 @@ class Intervals(Result):
     resamples: int
     seed: int
     settings: Settings
-    second_settings: Settings | None = None
+    second_settings: Settings | None
+    _again: Callable[[bool], Found] = field(compare=False)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (figures := vars(self).get("figures", {})):
+            raise AttributeError(
+                f"these intervals have no {name!r}; they have {', '.join(figures)}"
+            )
+        return figures[name]
+
+    @cached_property
+    def per_class(self) -> Table:
+        """One row for each class and figure, from the same resamples. It is made on first use."""
+        return to_table(self._per_class())
+
+    def _per_class(self) -> Columns:
+        found, _, classes = self._again(True)
+        values, index = (
+            np.stack([*found.values()], axis=2).reshape(3, -1),
+            np.arange(len(classes.codes)),
+        )
+        figure = {"figure": [*found] * len(index)}
+        keys = key_columns({"label": classes}, index.repeat(len(found)))
+        return keys | figure | dict(zip(Interval._fields, values, strict=True))
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -81,7 +106,22 @@ class Intervals(Result):
         return f"{self.level * 100:g}% intervals from resampling {units}{size}"
 
     def _figures(self) -> dict[str, Interval]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, Interval)}
+        return {name: value for name, value in self.figures.items() if value is not None}
+
+    def _content(self, public: dict[str, Any]) -> dict[str, Any]:
+        return {**public.pop("figures"), **public}
+
+    def _flat(self) -> dict[str, Any]:
+        return self._figures()
+
+    def _class_rows(self) -> list[dict[str, Any]]:
+        rows: dict[Any, dict[str, Any]] = {}
+        for row in to_records(self._per_class()):
+            own = rows.setdefault(row["label"], {"label": row["label"], "name": row.get("name")})
+            own[row["figure"]] = {
+                name: np.nan if row[name] is None else row[name] for name in Interval._fields
+            }
+        return [*rows.values()]
 
     def _shown(self) -> dict[str, Any]:
         return {self.method: self.rows, "settings": self.settings.to_dict()}
@@ -92,7 +132,7 @@ class Intervals(Result):
 
 
 def intervals(
-    result: Evaluation,
+    result: Scored,
     *,
     level: float = 0.95,
     unit: Unit = "auto",
@@ -100,14 +140,15 @@ def intervals(
     resamples: int = 1000,
     seed: int = 0,
 ) -> Intervals:
-    """Estimates how far precision, recall, F1 and AP could differ on more footage of this kind.
+    """Estimates how far a result's figures could differ on more footage of this kind.
 
     Args:
-        result: What `evaluate` returned.
+        result: What `evaluate`, `mean_average_precision`, `evaluate_tracks`, `corloc` or
+            `miss_rate` returned, or their evaluators.
         level: The confidence level.
         unit: What is resampled as a whole: a "sequence", a "block" of frames or a "frame". "auto"
             takes sequences if there are ten or more. Otherwise it takes long blocks, or single
-            frames if the data shows no sign of being video.
+            frames if the data shows no sign of being video. Tracks always go by sequence.
         block: Frames per block. The default is between a sixth and a fiftieth of all frames.
         resamples: The number of bootstrap resamples, from 100 to 50,000.
         seed: Seeds the resampling.
@@ -121,19 +162,12 @@ def intervals(
         >>> intervals(evaluate(boxes, boxes)).recall
         1.0000 [0.8389, 1.0000]
     """
-    matches = matches_of(result)
-    counts = matches.frame_counts
-    bootstrap = _Bootstrap(matches.pairing, [counts], result, level, unit, block, resamples, seed)
-    found = {
-        name: _no_narrower_than_binomial(name, bootstrap.interval(*figure, 0.0), result, level)
-        for name, figure in bootstrap.figures(result, counts, slice(None)).items()
-    }
-    return bootstrap.result(found, result.settings)
+    return _intervals(_alone, [result], Resampling(level, unit, block, resamples, seed))
 
 
 def paired_difference(
-    first: Evaluation,
-    second: Evaluation,
+    first: Scored,
+    second: Scored,
     *,
     level: float = 0.95,
     unit: Unit = "auto",
@@ -147,7 +181,7 @@ def paired_difference(
     interval.
 
     Args:
-        first, second: What `evaluate` returned for the same annotations.
+        first, second: Two results of one metric for the same annotations, as for `intervals`.
         level, unit, block, resamples, seed: As for `intervals`.
 
     Returns:
@@ -160,102 +194,68 @@ def paired_difference(
         >>> found.estimate, found.low > 0
         (0.5, True)
     """
-    both, counts = align(matches_of(first), matches_of(second))
-    bootstrap = _Bootstrap(both, counts, first, level, unit, block, resamples, seed)
-    before, after = map(bootstrap.figures, (first, second), counts, both.frame_of)
-    found = {
-        name: bootstrap.interval(after[name][0] - estimate, after[name][1] - resampled, -1.0)
-        for name, (estimate, resampled) in before.items()
-        if name in after
-    }
-    return bootstrap.result(found, first.settings, second.settings)
+    return _intervals(_paired, [first, second], Resampling(level, unit, block, resamples, seed))
 
 
-class _Bootstrap:
-    def __init__(
-        self,
-        frames: Pairing,
-        counts: list[CountColumns],
-        result: Evaluation,
-        level: float,
-        unit: Unit,
-        block: int | None,
-        resamples: int,
-        seed: int,
-    ) -> None:
-        require(0 < require_number("level", level) < 1, "level", level, "a share such as 0.95")
-        self.level, self.resamples = float(level), require_count("resamples", resamples)
-        is_in_range = FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES
-        require(is_in_range, "resamples", resamples, f"{FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}")
-        self.seed = require_count("seed", seed, 0)
-        rng = np.random.default_rng(seed)
-        video = is_video(matches_of(result).pairing)
-        self.units = choose_units(frames, counts, video, unit, block, rng)
-
-        groups = max(self.units.groups, 1)
-        drawn = rng.integers(groups, size=(groups, resamples)) * resamples + np.arange(resamples)
-        # Groups × resamples: how often each group was drawn.
-        self.draws = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        # Kish's effective sample size. One long sequence among short ones counts as about one unit.
-        sizes = np.bincount(self.units.group_of, sum(map(sum, counts)), groups)
-        self.effective = float(sizes.sum() ** 2 / max(sizes @ sizes, 1))
-
-    def figures(
-        self, result: Evaluation, counts: CountColumns, frames: Indices | slice
-    ) -> dict[str, tuple[float, Floats]]:
-        """Returns each figure and its resampled values.
-
-        `frames` holds the index of each of the result's frames in `units.group_of`.
-        """
-        by_group = counts.summed(self.units.group_of, len(self.draws))
-        tp, fp, fn = np.array(by_group, np.float64) @ self.draws
-        with np.errstate(invalid="ignore"):
-            figures = {
-                "precision": (result.precision, tp / (tp + fp)),
-                "recall": (result.recall, tp / (tp + fn)),
-                "f1": (result.f1, 2 * tp / (2 * tp + fp + fn)),
-            }
-        if has_scores(result) and result.tp + result.fn:
-            resampled = resample_mean_ap(result, self.units.group_of[frames], self.draws)
-            figures["ap"] = sweep_of(result).kept.mean_ap, resampled
-        return figures
-
-    def interval(self, estimate: float, resampled: Floats, lowest: float) -> Interval:
-        """Measures the resamples' spread around their median, and applies it to the estimate."""
-        from scipy.special import stdtrit
-
-        resampled = resampled[~np.isnan(resampled)]
-        if self.effective <= 1 or not len(resampled):
-            return Interval(estimate, lowest, 1.0)
-        # With few units the percentiles are too close together, so they are widened by the ratio
-        # of Student's t to the normal distribution.
-        upper, units = (1 + self.level) / 2, max(self.effective, 2)
-        widening = np.sqrt(units / (units - 1)) * stdtrit(units - 1, upper)
-        widening /= NormalDist().inv_cdf(upper)
-        ends = np.quantile(resampled, [1 - upper, upper]) - np.median(resampled)
-        return Interval(estimate, *np.clip(estimate + widening * ends, lowest, 1.0).tolist())
-
-    def result(self, found: dict[str, Interval], *settings: Settings) -> Intervals:
-        figures = [found.get(name) for name in ("precision", "recall", "f1", "ap")]
-        fields: Any = *figures, self.level, self.units.kind, self.units.count, self.units.block
-        fields += self.resamples, self.seed, *settings
-        return Intervals(*fields)
+def _intervals(find: Callable[..., Found], results: list[Scored], options: Resampling) -> Intervals:
+    again = partial(find, *results, options := options.checked())
+    found, units, _ = again(False)
+    figures: Any = {name: Interval(*values[:, 0].tolist()) for name, values in found.items()}
+    if isinstance(results[0], Evaluation):
+        figures.setdefault("ap", None)
+    settings: Any = [*(result.settings for result in results), None][:2]
+    method: Any = (
+        options.level,
+        units.kind,
+        units.count,
+        units.block,
+        options.resamples,
+        options.seed,
+    )
+    fields: Any = figures, *method, *settings, again
+    return Intervals(*fields)
 
 
-def _no_narrower_than_binomial(
-    name: str, interval: Interval, result: Evaluation, level: float
-) -> Interval:
-    """Widens the interval to at least Wilson's, which treats every box as independent.
+def _alone(result: Scored, options: Resampling, by_class: bool) -> Found:
+    metric, tables = measured(result)
+    with limited(metric.threads):
+        bootstrap = Bootstrap.of(result, options, np.random.default_rng(options.seed))
+        figures, units = bootstrap.figures(0, by_class)
+    found = {}
+    for name, figure in figures.items():
+        spread = Spread.of(figure, units)
+        ends = no_narrower_than_binomial(name, figure, spread.ends(options.level), options.level)
+        found[name] = np.vstack([spread.estimate, ends])
+    return found, bootstrap.units, tables.classes
 
-    Resampling cannot produce errors that never happened, so with few errors it is too confident.
-    """
-    tp, fp, fn = result.tp, result.fp, result.fn
-    trials = {"precision": tp + fp, "f1": tp + fp + fn}.get(name, tp + fn)
-    if not trials:
-        return interval
-    share = tp / trials if name == "f1" else interval.estimate
-    spread = NormalDist().inv_cdf((1 + level) / 2) ** 2 / trials
-    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    ends = np.clip((share + spread / 2 + np.array([-half, half])) / (1 + spread), 0, 1)
-    low, high = (2 * ends / (1 + ends) if name == "f1" else ends).tolist()
-    return Interval(interval.estimate, min(interval.low, low), max(interval.high, high))
+
+def _paired(first: Scored, second: Scored, options: Resampling, by_class: bool) -> Found:
+    (metric, one), (_, other) = measured(first), measured(second)
+    if type(first) is not type(second):
+        kinds = " and ".join(type(result).__name__ for result in (first, second))
+        raise InputError(f"first and second: got {kinds}, expected results of one metric")
+    with limited(metric.threads):
+        both, rng = align(one, other), np.random.default_rng(options.seed)
+        bootstrap = Bootstrap(
+            both, [*zip((first, second), both.frame_of, strict=True)], options, rng
+        )
+        require_same_annotations(first, second, bootstrap.annotations)
+        (before, units), (after, other_units) = (bootstrap.figures(k, by_class) for k in (0, 1))
+    classes, rows = one.classes, [slice(None), slice(None)]
+    if by_class and not (classes.is_absent and other.classes.is_absent):
+        classes, rows = _common_classes(classes, other.classes)
+    found = {}
+    for name in (name for name in before if name in after):
+        spreads = Spread.of(before[name], units), Spread.of(after[name], other_units)
+        gap = spreads[1].take(rows[1]).minus(spreads[0].take(rows[0]))
+        found[name] = np.vstack([gap.estimate, gap.ends(options.level)])
+    return found, bootstrap.units, classes
+
+
+def _common_classes(first: Ids, second: Ids) -> tuple[Ids, list[Any]]:
+    """Also returns their rows in each."""
+    if first.is_absent or second.is_absent:
+        raise InputError("per_class: only one of the results has classes")
+    ours, theirs = join("label", first, second)
+    index = _core.positions(ours.codes, theirs.codes, 1)
+    return first.take(rows := np.flatnonzero(index >= 0)), [rows, index[rows]]

@@ -7,11 +7,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from boxeval.analysis.footage import Footage
 from boxeval.data.arrays import Indices
-from boxeval.errors import InputError, require_choice, require_count
+from boxeval.errors import InputError, require, require_choice, require_count
 from boxeval.metrics.counts import CountColumns
-from boxeval.pairing.pairs import Pairing
+from boxeval.pairing.footage import Footage
+from boxeval.pairing.pairs import Framed
 
 Unit: TypeAlias = Literal["auto", "sequence", "block", "frame"]
 
@@ -41,18 +41,26 @@ class Units:
 
 
 def choose_units(
-    frames: Pairing,
+    frames: Framed,
     counts: list[CountColumns],
+    least: str,
     is_video: bool,
     unit: Unit,
     block: int | None,
     rng: np.random.Generator,
 ) -> Units:
+    """`least` is the metric's unit. If that is the sequence, each of the frames stands for one."""
     require_choice("unit", unit, ("auto", "sequence", "block", "frame"))
     footage = Footage.of(frames)
     if block is not None and unit not in ("auto", "block"):
         raise InputError(f"block: got {block!r} with unit={unit!r}, expected unit='block'")
-    if unit == "sequence" and "sequence" not in frames.frame_keys:
+    if least == "sequence":
+        is_whole = unit in ("auto", "sequence") and block is None
+        require(
+            is_whole, "unit", "block" if block else unit, "'sequence', since tracks cannot be cut"
+        )
+        unit = "sequence"
+    elif unit == "sequence" and "sequence" not in frames.frame_keys:
         raise InputError("unit: got 'sequence', but these boxes have no sequences")
     if unit == "auto":
         if block is None and len(footage) >= ENOUGH_SEQUENCES:

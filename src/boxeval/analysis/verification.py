@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,10 +14,11 @@ from boxeval.analysis.track_verification import compare_tracks
 from boxeval.data.ids import Id
 from boxeval.data.schema import KEY_COLUMNS
 from boxeval.errors import require_choice, require_count
+from boxeval.metrics.base import Metric
 from boxeval.metrics.choice import metric_for
 from boxeval.metrics.matches import Matches, find_matches
-from boxeval.metrics.mean_ap import MeanAp
 from boxeval.metrics.protocols.base import Protocol
+from boxeval.metrics.ranked import Ranked
 from boxeval.metrics.results import Result
 from boxeval.metrics.settings import Backend, Settings
 from boxeval.pairing.inputs import BoxesLike
@@ -120,6 +120,7 @@ def verify(
         protocol: Checks this protocol's match flags and mAP, instead of the matches of `evaluate`.
         tracks: Checks the figures of `evaluate_tracks` instead, on consecutive frames.
         **settings: The keywords of `evaluate`, or with a protocol of `mean_average_precision`.
+            `metric` is as for `evaluate_files`. A `latency` is checked too.
 
     Returns:
         The number of frames checked, with any ties and mismatches.
@@ -135,6 +136,7 @@ def verify(
     metric = metric_for(protocol, tracks=tracks, backend=backend, **settings)
     pairing = metric.checked_pairing(annotations, predictions)
     metric = metric.applying(pairing.applied)
+    late = _compare_delays(pairing, metric, annotations, predictions)
     if sample is not None and sample < (frames := pairing.frame_count):
         drawn, start = (
             np.zeros(frames, np.bool_),
@@ -146,18 +148,34 @@ def verify(
         pairing = pairing.subset(*(drawn[frame_of] for frame_of in pairing.frame_of))
     else:
         sample = pairing.frame_count
-    pairing = metric.prepare(pairing)
     if tracks:
-        tied, differences = compare_tracks(pairing, metric)
+        tied, differences = compare_tracks(metric.prepare(pairing), metric)
         faults = tuple(Mismatch(problem, key[0], None, key[1]) for key, problem in differences)
-        return Verification(sample, tied, faults, metric.settings, None)
-    if isinstance(metric, MeanAp):
-        findings = list(_compare_ap(pairing, metric))
+        return Verification(sample, tied, late + faults, metric.settings, None)
+    given, pairing = pairing, metric.prepare(pairing)
+    if isinstance(metric, Ranked):
+        findings = list(_compare_flags(_native(metric).prepare(given), pairing, metric))
     else:
         findings = list(_compare_matches(pairing, metric.settings))
     ties = {key[:2] for key, problem in findings if key is not None and problem == TIE}
-    faults = _mismatches([finding for finding in findings if finding[1] != TIE], pairing)
+    faults = late + _mismatches([finding for finding in findings if finding[1] != TIE], pairing)
     return Verification(sample, len(ties), faults, metric.settings, vars(metric).get("protocol"))
+
+
+def _native(metric: Metric[Any]) -> Any:
+    return metric.applying({"backend": "native"})
+
+
+def _compare_delays(theirs: Pairing, metric: Metric[Any], *sides: Any) -> tuple[Mismatch, ...]:
+    if metric.settings.latency is None:
+        return ()
+    ours = _native(metric).checked_pairing(*sides)
+    rows, frames = zip(
+        *((p.predictions._columns["row"], p.predictions.frame) for p in (ours, theirs)), strict=True
+    )
+    if np.array_equal(*rows) and np.array_equal(*frames):
+        return ()
+    return (Mismatch("the core and the reference show different frames under the latency"),)
 
 
 def _compare_matches(pairing: Pairing, settings: Settings) -> Iterator[Finding]:
@@ -200,18 +218,25 @@ def _is_tie(
     return could_be_accepted(pairs, counted, predictions, *rule)
 
 
-def _compare_ap(pairing: Pairing, metric: MeanAp) -> Iterator[Finding]:
-    native, protocol = copy(metric), metric.protocol
-    native.settings = replace(metric.settings, backend="native")
-    with warnings.catch_warnings(action="ignore"):
-        ours, theirs = (each.finish(each.measure(pairing, "frame")) for each in (native, metric))
-    counts, rank = theirs._flags.class_of >= 0, theirs._flags.rank
+def _compare_flags(native: Pairing, pairing: Pairing, metric: Ranked[Any]) -> Iterator[Finding]:
+    """Each backend has prepared its own pairing."""
+    protocol, metrics = metric.protocol, (_native(metric), metric)
+    parts = [
+        each.measure(own, "frame") for each, own in zip(metrics, (native, pairing), strict=True)
+    ]
+    ours, theirs = map(metric.match_flags, parts)
+    counts, rank = theirs.class_of >= 0, theirs.rank
+    if not np.array_equal(ours.class_of >= 0, counts):
+        yield None, "the core and the reference leave out different predictions"
     if rank is not None:
         counts &= rank < protocol._caps[-1]
-    passes = list(zip(ours._flags.flags, theirs._flags.flags, protocol._passes, strict=True))
+    passes = list(zip(ours.flags, theirs.flags, protocol._passes, strict=True))
     differs = [counts & (one != other).any(axis=1) for one, other, _ in passes]
-    if not np.any(differs) and not np.allclose(ours.stats, theirs.stats, rtol=0, atol=TOLERANCE):
-        yield None, _difference("stats", ours.stats.tolist(), theirs.stats.tolist())
+    with warnings.catch_warnings(action="ignore"):
+        stats = [each.finish(part)._row() for each, part in zip(metrics, parts, strict=True)]
+    values = [list(each.values()) for each in stats]
+    if not (np.any(differs) or np.allclose(values[0], values[1], 0, TOLERANCE, equal_nan=True)):
+        yield None, _difference("stats", *stats)
     for key, group in (group_boxes(pairing) if np.any(differs) else {}).items():
         rows = [box.row for box in by_falling_score(group[1])]
         for (one, other, chosen), wrong in zip(passes, differs, strict=True):
@@ -222,7 +247,9 @@ def _compare_ap(pairing: Pairing, metric: MeanAp) -> Iterator[Finding]:
                 yield key, TIE if tied else _difference("match flags", *found)
 
 
-def _steps_are_tied(gaps: Any, group: tuple[list[Box], ...], chosen: Any, metric: MeanAp) -> bool:
+def _steps_are_tied(
+    gaps: Any, group: tuple[list[Box], ...], chosen: Any, metric: Ranked[Any]
+) -> bool:
     """Whether the running counts differ only where the best assignment is not unique."""
     (min_iou, smallest, largest), protocol = chosen[:, 0].tolist(), metric.protocol
     a, p = (list(map(with_last_pixel, side)) if protocol.pixel_offset else side for side in group)

@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from boxeval.analysis.footage import Footage
 from boxeval.analysis.results import Listing, matches_of
 from boxeval.data.arrays import Flags
 from boxeval.data.ids import Ids, Vocabulary
 from boxeval.errors import InputError, require_count
 from boxeval.metrics.detection import Evaluation
 from boxeval.metrics.results import key_columns
+from boxeval.pairing.footage import Footage
 
 _USUAL_WINDOWS = 100
 _MOST_WINDOWS = 10_000_000

@@ -1,4 +1,4 @@
-"""The `boxeval` command. Exit status 0, 1 for a failed `verify` or `check`, 2 for bad input."""
+"""The `boxeval` command. Exit status 0, 1 for a failed gate or check, 2 for bad input."""
 
 from __future__ import annotations
 
@@ -21,7 +21,19 @@ from boxeval.cli.options import as_keywords
 from boxeval.cli.output import print_line, print_note
 
 # Each names a module of this package with `declare` and `run`. Its docstring is the help.
-COMMANDS = ("evaluate", "map", "track", "check", "verify", "compare", "report", "convert")
+COMMANDS = (
+    "evaluate",
+    "map",
+    "track",
+    "corloc",
+    "miss-rate",
+    "thresholds",
+    "check",
+    "verify",
+    "compare",
+    "report",
+    "convert",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,7 +78,7 @@ def _run(arguments: list[str]) -> None:
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     # Declaring only the command that was asked for keeps start-up short.
     names = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
-    commands = {name: import_module(f"boxeval.cli.{name}") for name in names}
+    commands = {name: import_module(f"boxeval.cli.{name.replace('-', '_')}") for name in names}
     for name, command in commands.items():
         own = choices.add_parser(
             name,

@@ -1,4 +1,4 @@
-"""Show how the inputs are read and joined, and why they would be refused."""
+"""Show how the inputs are read and joined, why they would be refused, and suspect labels."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from boxeval.cli import options
 from boxeval.cli.flags import with_flags
 from boxeval.cli.output import print_json, print_line, print_table
 
+_MOST_SHOWN = 10
+
 
 def declare(parser: ArgumentParser) -> None:
     options.add_paths(parser, predictions="?")
-    parser.add_argument("--tracks", action="store_true", help="Check for the tracking metrics.")
-    options.add_protocol(parser, "Checks for its mAP instead of the counts.")
+    options.add_choice(parser, "Check for")
     options.add_scoring(parser, "min_iou")
     options.add_reading(parser)
 
@@ -34,8 +35,15 @@ def run(given: options.Given, as_json: bool) -> None:
         print_table(
             [{titles.get(k, k): v for k, v in row.items()} for row in result.joins], "Joined"
         )
+        issues = result.to_dict().get("label_issues", {})
+        if counts := issues.get("counts"):
+            print_table([counts], "Labels to look at again")
+            rows = issues["first"][:_MOST_SHOWN]
+            used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+            print_table([{name: row[name] for name in used} for row in rows], "The most suspect")
         for line in ["", str(result.settings), "", *(f"- {each}" for each in findings)]:
             print_line(line)
-        print_line("Scoring would be refused." if findings else "Nothing is wrong.")
+        but = " with how the inputs are read and joined" * bool(counts)
+        print_line("Scoring would be refused." if findings else f"Nothing is wrong{but}.")
     if findings:
         raise SystemExit(1)

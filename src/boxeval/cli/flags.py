@@ -12,7 +12,8 @@ _RENAMED = {"min_ious": "min_iou", "min_scores": "min_score", "margins": "margin
 _OTHERS = (
     "annotation_options prediction_options rule min_iou min_score region class_agnostic backend "
     "check benchmark scope protocol max_predictions area_ranges method sample seed like between "
-    "first_frame worst fps frames unit block"
+    "first_frame worst fps frames unit block latency workers image_labels hierarchy metric label "
+    "figure min_precision min_recall"
 )
 
 

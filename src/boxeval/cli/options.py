@@ -23,6 +23,16 @@ def _label_offset(text: str) -> int | str:
     return text if text == "coco" else int(text)
 
 
+def _min_score(text: str) -> float | dict[str, float]:
+    try:
+        pairs = [entry.rpartition("=") for entry in re.findall(r"(.+?=[^,=]*|.+)(?:,|$)", text)]
+        return (
+            {name.strip(): float(score) for name, _, score in pairs} if "=" in text else float(text)
+        )
+    except ValueError:
+        raise ArgumentTypeError(f"got {text!r}, expected a score, or CLASS=SCORE,...") from None
+
+
 def _image_size(text: str) -> tuple[int, int]:
     if not (size := re.fullmatch(r"(\d{1,9})\s*[xX×,]\s*(\d{1,9})", text)):
         raise ArgumentTypeError(f"got {text!r}, expected WIDTHxHEIGHT, such as 1280x720")
@@ -92,11 +102,14 @@ def add_scoring(parser: ArgumentParser, *repeated: str, with_rule: bool = True) 
     for name, kind, text in (
         ("rule", str, "hungarian (default), gated or greedy. For mAP, under plain only."),
         ("min_iou", float, "The least IoU of an accepted pair; 0.5 unless a protocol says."),
-        ("min_score", float, "Keep predictions with at least this score."),
+        ("min_score", _min_score, "Keep predictions with at least this score; or cat=0.4,dog=0.7."),
         ("margin", float, "Use this margin instead of the region's own."),
+        ("latency", float, "Score what a live system would show, if a frame takes these seconds."),
     )[0 if with_rule else 1 :]:
         action, more = ("append", " Repeat it for several.") if name in repeated else ("store", "")
         add(f"--{name.replace('_', '-')}", type=kind, action=action, help=text + more)
+    add("--fps", type=float, help="Frames per second, unless the annotations state them.")
+    add("--workers", type=int, help="With --latency: frames worked on at once; 1, or 0 for any.")
     add("--region", help="Keep predictions inside the region in this JSON file.")
     add("--class-agnostic", action="store_true", help="Match across labels.")
     add("--scope", help="If the sides cover different footage: all, annotated or shared.")
@@ -108,10 +121,21 @@ def add_scoring(parser: ArgumentParser, *repeated: str, with_rule: bool = True) 
 
 def add_protocol(parser: ArgumentParser, text: str) -> None:
     add = parser.add_argument_group("protocol").add_argument
-    add("--protocol", help=f"coco, lvis, voc07, voc12 or plain. {text}")
+    names = "coco, lvis, voc07, voc12, ultralytics, openimages, ilsvrc or plain"
+    add("--protocol", help=f"{names}. {text}")
     add("--max-predictions", type=int, action="append", help="A cap, or several. 0 lifts it.")
     add("--area-ranges", action="append", help="NAME=SMALLEST:LARGEST, or several, or none.")
-    add("--method", help="trapezoid, all_points, 11_point or 101_point.")
+    add("--method", help="trapezoid, all_points, 11_point, 101_point or 101_trapezoid.")
+    add("--image-labels", metavar="CSV", help="For openimages: the verified labels of the images.")
+    add("--hierarchy", metavar="JSON", help="For openimages: the tree of classes.")
+
+
+def add_choice(parser: ArgumentParser, verb: str) -> None:
+    """For the commands that work with any metric."""
+    parser.add_argument("--tracks", action="store_true", help=f"{verb} the tracking metrics.")
+    parser.add_argument("--metric", help=f"{verb} corloc, miss_rate or calibration.")
+    parser.add_argument("--label", help="With miss_rate: one class.")
+    add_protocol(parser, f"{verb} its mAP instead of the counts.")
 
 
 def add_scheduler(parser: ArgumentParser) -> None:
@@ -132,7 +156,9 @@ def as_keywords(given: Given) -> Given:
         given["region"] = given["region"].with_margin(given.pop("margin"))
     if "max_predictions" in given:
         given["max_predictions"] = [cap or None for cap in given["max_predictions"]]
-    for name in ("min_iou", "max_predictions"):
+    if given.get("workers") == 0:
+        given["workers"] = None
+    for name in ("min_iou", "max_predictions", "latency"):
         if isinstance(given.get(name), list) and len(given[name]) == 1:
             (given[name],) = given[name]
     if "area_ranges" in given:

@@ -4,7 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from boxeval.cli import options
-from boxeval.cli.output import print_json, print_line, print_table
+from boxeval.cli.output import in_order, print_line, print_table
+from boxeval.cli.scoring import add_gate, add_sorting, scoring
 
 _SHOWN = "HOTA DetA AssA LocA MOTA MOTP IDF1 IDSW Frag MT ML CLR_FP CLR_FN"
 
@@ -12,27 +13,29 @@ _SHOWN = "HOTA DetA AssA LocA MOTA MOTP IDF1 IDSW Frag MT ML CLR_FP CLR_FN"
 def declare(parser: ArgumentParser) -> None:
     options.add_paths(parser)
     options.add_scheduler(parser)
+    add_gate(parser)
+    add_sorting(parser)
     options.add_scoring(parser, with_rule=False)
     options.add_reading(parser)
 
 
 def run(given: options.Given, as_json: bool) -> None:
-    result = options.evaluate_files(given | {"tracks": True})
-    content = result.to_dict()
-    if as_json:
-        return print_json(content)
-    for line in [str(result.settings), *options.describe_reading(given)]:
-        print_line(line)
-    sequences = [row for row in content["per_sequence"] if row["sequence"] is not None]
-    _print("sequence", [*sequences, {"sequence": "combined"} | content["summary"]])
-    if len(classes := [row for row in content["per_class"] if row["Dets"] or row["GT_Dets"]]) > 1:
-        classes = [row | {"label": row.get("name") or row["label"]} for row in classes]
-        _print("label", [*classes, {"label": "mean"} | content["class_mean"]])
-    if result.unconfirmed:
-        print_line()
-        print_line(f"{result.unconfirmed:,} predictions have no track id and were left out.")
-    return None
+    with scoring(given | {"tracks": True}, as_json) as (result, content, order):
+        if as_json:
+            return
+        sequences = [row for row in content["per_sequence"] if row["sequence"] is not None]
+        print_table(_shown("sequence", [*sequences, {"sequence": "combined"} | content["summary"]]))
+        if (
+            len(classes := [row for row in content["per_class"] if row["Dets"] or row["GT_Dets"]])
+            > 1
+        ):
+            classes = [row | {"label": row.get("name") or row["label"]} for row in classes]
+            *rows, mean = _shown("label", [*classes, {"label": "mean"} | content["class_mean"]])
+            print_table([*in_order(rows, order), mean])
+        if result.unconfirmed:
+            print_line()
+            print_line(f"{result.unconfirmed:,} predictions have no track id and were left out.")
 
 
-def _print(key: str, rows: list[dict[str, Any]]) -> None:
-    print_table([{key: str(row[key])} | {k: row.get(k) for k in _SHOWN.split()} for row in rows])
+def _shown(key: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: str(row[key])} | {k: row.get(k) for k in _SHOWN.split()} for row in rows]

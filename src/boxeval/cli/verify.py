@@ -11,8 +11,7 @@ def declare(parser: ArgumentParser) -> None:
     options.add_paths(parser)
     parser.add_argument("--sample", type=int, help="Frames to draw (default 10000); 0 takes all.")
     parser.add_argument("--seed", type=int, help="Seeds the sample.")
-    parser.add_argument("--tracks", action="store_true", help="Check the tracking metrics.")
-    options.add_protocol(parser, "Checks its mAP instead of the counts.")
+    options.add_choice(parser, "Check")
     options.add_scoring(parser, "min_iou")
     options.add_reading(parser)
 

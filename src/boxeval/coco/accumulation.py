@@ -13,6 +13,7 @@ from boxeval.coco.matching import Matching
 from boxeval.coco.packing import Scope
 from boxeval.data.arrays import Floats
 from boxeval.metrics.ap import MatchFlags, annotated_classes, sample_precision
+from boxeval.metrics.interpolation import SAMPLINGS
 from boxeval.metrics.protocols.coco import COCO, twelve_stats
 from boxeval.metrics.summary import PrecisionRecallTable, in_coco_order
 from boxeval.support.caching import Immutable
@@ -43,7 +44,8 @@ class Accumulation(Immutable):
         sampled = [scope.caps[kept_caps.index(caps[k])] for k in chosen]
         is_rising = np.array_equal(self.recalls, rising)
         options = {"with_scores": with_scores, "for_summary": is_rising and not with_scores}
-        found = sample_precision(self._flags, scope.caps, sampled, rising, **options)
+        sampling = SAMPLINGS["101_point"]._replace(recalls=rising)
+        found = sample_precision(self._flags, scope.caps, sampled, sampling, **options)
         layouts = [
             (scope.listed[2], kept_caps, 1),
             *[(len(caps), chosen, len(rising))] * (1 + with_scores),

@@ -12,7 +12,7 @@ from boxeval.coco.params import Grid
 from boxeval.coco.selection import Chosen
 from boxeval.data.arrays import Indices
 from boxeval.metrics.ap import MatchFlags, count_annotations
-from boxeval.metrics.matchers import AT_ONCE, Found, Pass, make_passes, match_greedily
+from boxeval.metrics.matchers import AT_ONCE, Found, Pass, Variant, make_passes, match_greedily
 from boxeval.support.caching import Immutable
 
 
@@ -52,7 +52,7 @@ class Matching(Immutable):
     def found(self) -> list[Found]:
         """Predictions match in order of score, so the caps can be applied afterwards."""
         sides = self.annotations.side(), self.predictions.side()
-        return [match_greedily(self.frames, sides, chosen, False, 0) for chosen in self.passes]
+        return [match_greedily(self.frames, sides, chosen, Variant(), 0) for chosen in self.passes]
 
     def flags(self) -> MatchFlags:
         flags, counted = zip(*self.found, strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from boxeval.data.arrays import Integers
 from boxeval.data.ids import Id, Ids
@@ -53,6 +53,7 @@ class Metadata(NamedTuple):
             says that a class is absent, and "not_exhaustive" that only some of its objects are
             annotated. Each is N × 2: indices into the listed frames and the listed labels.
         entry_ids: For a list of frames with ids, each entry's image id and sequence.
+        images: Where the reader found the images, as `formats._io.images.Images`.
     """
 
     path: str | None = None
@@ -79,6 +80,7 @@ class Metadata(NamedTuple):
     videos: Mapping[str | None, Video] = {}
     image_labels: Mapping[str, Integers] | None = None
     entry_ids: tuple[Ids | None, Ids | None] = (None, None)
+    images: Any = None
 
     def has_inferred_ids(self, column: str) -> bool:
         """Whether the column's type comes from how its text looks, or from the names of files."""

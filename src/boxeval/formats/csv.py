@@ -10,9 +10,12 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeAlias
 
+import pyarrow as pa
+
 from boxeval.data.boxes import Boxes
 from boxeval.data.metadata import Metadata
 from boxeval.data.schema import COLUMNS
+from boxeval.data.tables.convert import Chunk
 from boxeval.data.tables.headers import NoBoxColumns, field_of, is_index
 from boxeval.errors import InputError
 from boxeval.formats._io.chunks import grouped
@@ -58,8 +61,8 @@ def read(source: Source) -> Iterator[Boxes]:
         yield boxes
 
 
-def read_text_columns(path: Path, keys: Collection[str]) -> dict[str, list[str | None]]:
-    """Any table with one of these fields, which get their usual names. Empty cells are None."""
+def read_text_table(path: Path, keys: Collection[str]) -> Chunk:
+    """Any table that has one of these fields, with every column as text."""
 
     def kinds(location: str, names: list[str], _row: list[str]) -> dict[str, Kind]:
         if not any(field_of(name) in keys for name in names):
@@ -70,12 +73,16 @@ def read_text_columns(path: Path, keys: Collection[str]) -> dict[str, list[str |
 
     source = Source(path, path.parent, [path.name], False, ReadOptions())
     chunks = parse_files(source, partial(_header, source, kinds), parse, by_file=False)
+    return next(grouped(chunks, None), Chunk(pa.table({}), str))
+
+
+def read_text_columns(path: Path, keys: Collection[str]) -> dict[str, list[str | None]]:
+    """Those fields get their usual names, and empty cells are None."""
     return {
         field_of(name) if field_of(name) in keys else name.strip(): [
             (cell or "").strip() or None for cell in cells
         ]
-        for chunk in grouped(chunks, None)
-        for name, cells in chunk.table.to_pydict().items()
+        for name, cells in read_text_table(path, keys).table.to_pydict().items()
     }
 
 

@@ -5,8 +5,8 @@ It works on arrays alone, so that the drop-in shares it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,12 +15,17 @@ import numpy as np
 from boxeval import _core
 from boxeval.data.arrays import Array, Floats, Indices, Integers, Reals
 from boxeval.metrics.curves import Curve, ExactCurves
+from boxeval.metrics.interpolation import SAMPLINGS, Sampling
+from boxeval.metrics.partial import Rows
+from boxeval.metrics.resampling import Draws, ratio_or_nan
 from boxeval.metrics.settings import Settings
 from boxeval.support.caching import Immutable
 
 # Each class's samples take 32 kB. Up to this many are all kept and summed in pycocotools' order,
 # which decides the last bit.
 _MOST_SAMPLED_CLASSES = 2048
+# How many resampled values of AP are held at once.
+_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,11 @@ class MatchFlags(Immutable):
     def ranking(self) -> _core.Ranking:
         classes = len(self.annotations[0])
         return _core.rank_by_class(self.score, self.class_of, classes, self.tie_order, self.threads)
+
+    def pooled(self) -> MatchFlags:
+        """All classes as one."""
+        totals = [counts.sum(axis=0, keepdims=True) for counts in self.annotations]
+        return replace(self, class_of=np.minimum(self.class_of, 0), annotations=totals)
 
     def exact_curves(self, setting: int, cap: int, settings: Settings) -> ExactCurves:
         rank, annotations = self.rank, self.annotations[setting][:, 0]
@@ -84,23 +94,23 @@ def sample_precision(
     found: Sequence[MatchFlags],
     caps: Sequence[int],
     sampled: Sequence[int],
-    recalls: Floats,
+    sampling: Sampling,
     *,
     with_scores: bool = False,
     for_summary: bool = False,
 ) -> list[Any]:
-    """Returns recall under `caps`, then precision and scores at `recalls` under the `sampled` caps.
+    """Returns recall under `caps`, then precision and scores as sampled under the `sampled` caps.
 
     The axes are annotated class, setting, cap and recall. Where no annotation counts there is -1.
     `for_summary` lets precision be averaged over the recalls if there are very many classes.
     """
     classes = annotated_classes(found)
     if not for_summary or len(classes) <= _MOST_SAMPLED_CLASSES:
-        return _sample(found, classes, caps, sampled, recalls, with_scores)
+        return _sample(found, classes, caps, sampled, sampling, with_scores)
     parts = []
     for first in range(0, len(classes), _MOST_SAMPLED_CLASSES):
         some = classes[first : first + _MOST_SAMPLED_CLASSES]
-        recall, precision, _ = _sample(found, some, caps, sampled, recalls, False)
+        recall, precision, _ = _sample(found, some, caps, sampled, sampling, False)
         parts.append([recall, precision.mean(axis=-1, keepdims=True)])
     return [np.concatenate(table) for table in zip(*parts, strict=True)]
 
@@ -110,7 +120,7 @@ def _sample(
     classes: Integers,
     caps: Sequence[int],
     sampled: Sequence[int],
-    recalls: Floats,
+    sampling: Sampling,
     with_scores: bool,
 ) -> list[Any]:
     parts = []
@@ -119,8 +129,18 @@ def _sample(
         for flags, totals in zip(each.flags, each.annotations, strict=True):
             counts: Any = totals[classes]
             rows = each.ranking, flags, each.score if with_scores else None, each.rank
-            arguments = *rows, classes, counts, counts.shape[1], *limits, recalls, each.threads
+            arguments = (
+                *rows,
+                classes,
+                counts,
+                counts.shape[1],
+                *limits,
+                *sampling[:2],
+                each.threads,
+            )
             tp, *samples = _core.sample_precision(*arguments)
+            if sampling.are_ends:
+                samples[0] = (samples[0][..., 1:] + samples[0][..., :-1]) / 2
             parts.append([recall_of(tp, counts), *samples])
     return parts[0] if len(parts) == 1 else [np.hstack(table) for table in zip(*parts, strict=True)]
 
@@ -151,3 +171,51 @@ def integrate_curves(
 def recall_of(tp: Integers, annotations: Integers) -> Floats:
     counts = annotations[..., None]
     return np.where(counts > 0, tp / np.maximum(counts, 1), -1.0)[..., None]
+
+
+def resampled_ap(
+    flags: MatchFlags,
+    predictions: Rows,
+    annotations: Rows,
+    draws: Draws,
+    *,
+    means: Sequence[Any] = (slice(None),),
+    settings: int = 1,
+    cap: int = 0,
+    method: str = "all_points",
+) -> Floats:
+    """AP under the first few settings, as means over these choices of them.
+
+    The axes are the choice, the class or else the mean over classes, and the resample.
+    """
+    classes, resamples = len(flags.annotations[0]), draws.times.shape[1]
+    by_group = draws._replace(classes=classes).by_group(annotations)
+    annotated = np.flatnonzero(by_group.sum(axis=1))
+    times, group_of = draws.times.astype(np.float32), draws.group_of[predictions.unit_of()]
+    sampling = SAMPLINGS.get(method, SAMPLINGS["all_points"])
+    grid = max(len(sampling.recalls) - 1, 0), sampling.are_ends, method in SAMPLINGS
+
+    def by_pass(some: Integers, totals: Array) -> Iterator[Array]:
+        left = settings
+        for bits, counts in zip(flags.flags, flags.annotations, strict=True):
+            if own := min(left, counts.shape[1]):
+                rows = flags.ranking, flags.score, bits, own, flags.rank, cap, group_of
+                yield _core.analysis.resample_ap(*rows, some, totals, times, grid, flags.threads)
+            left -= own
+
+    sums, counted = (
+        np.zeros((len(means), draws.classes or 1, resamples)),
+        np.zeros((draws.classes or 1, resamples)),
+    )
+    step = max(_AT_ONCE // (settings * resamples), 1)
+    for first in range(0, len(annotated), step):
+        totals = by_group[some := annotated[first : first + step]] @ draws.times
+        ap = np.concatenate([*by_pass(some, totals.astype(np.float32))], axis=1)
+        found = np.array([ap[:, chosen].mean(axis=1, dtype=np.float64) for chosen in means])
+        if draws.classes is None:
+            sums += found.sum(axis=1, keepdims=True)
+            counted += (totals > 0).sum(axis=0)
+        else:
+            sums[:, some], counted[some] = found, totals > 0
+    ratios: Floats = ratio_or_nan(sums, counted)
+    return ratios

@@ -13,9 +13,12 @@ from boxeval import _core
 from boxeval.data.arrays import MOST_ROWS, Array, Indices, Integers, sum_by
 from boxeval.data.ids import Ids
 from boxeval.data.schema import KEY_COLUMNS
-from boxeval.metrics.counts import CountColumns
+from boxeval.metrics.ap import MatchFlags, resampled_ap
+from boxeval.metrics.counts import CountColumns, ratio
+from boxeval.metrics.curves import ExactCurves
 from boxeval.metrics.matches import Matches
 from boxeval.metrics.partial import Partial, Rows
+from boxeval.metrics.resampling import Draws, Figure, Tallies, ratio_or_nan
 from boxeval.metrics.results import Columns, key_columns
 from boxeval.pairing.pairs import BySide, Pairing, Unit
 
@@ -98,8 +101,35 @@ def counts_by(partial: Partial, column: str) -> Columns:
     else:
         sequence_of, sequences = keys.get(column, Ids.absent(max(len(rows.sizes), 1))).factorize()
         keys, group = {column: sequences}, sequence_of[rows.unit_of()]
-    counts = CountColumns(*(rows.columns[name] for name in CountColumns._fields))
-    return key_columns(keys) | counts.summed(group, len(keys[column].codes)).figures()
+    return key_columns(keys) | counts_in(partial, group, len(keys[column].codes))
+
+
+def counts_in(partial: Partial, group_of_cell: Array, groups: int) -> Columns:
+    counts = CountColumns(*map(partial.tables["cells"].columns.__getitem__, CountColumns._fields))
+    return counts.summed(group_of_cell, groups).figures()
+
+
+def resampled(
+    partial: Partial, curves: ExactCurves | None, tallies: Tallies, draws: Draws
+) -> dict[str, Figure]:
+    (annotations, drawn), (tp, tps), (fp, fps) = map(draws.sums, tallies)
+    figures = {
+        "precision": Figure(ratio(tp, tp + fp), ratio_or_nan(tps, tps + fps), tp + fp),
+        "recall": Figure(ratio(tp, annotations), ratio_or_nan(tps, drawn), annotations),
+        "f1": Figure(
+            ratio(2 * tp, annotations + tp + fp),
+            ratio_or_nan(2 * tps, drawn + tps + fps),
+            annotations + fp,
+        ),
+    }
+    if curves is not None and annotations.any():
+        rows = curves.score, curves.class_of, None, [curves.steps], [curves.annotations[:, None]]
+        flags = MatchFlags(*rows, threads=curves.threads)
+        (ap,) = resampled_ap(flags, partial.tables["steps"], tallies.annotations, draws)
+        figures["ap"] = Figure(
+            curves.mean_ap if draws.classes is None else curves.ap, ap, annotations
+        )
+    return figures
 
 
 def matched_pairs(matches: Matches) -> Rows:

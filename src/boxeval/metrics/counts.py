@@ -45,7 +45,7 @@ class Counted(Result):
         )
 
 
-def ratio(part: Integers, whole: Integers | int) -> Floats:
+def ratio(part: Array, whole: Array | int) -> Floats:
     return part / np.maximum(whole, 1)
 
 

@@ -223,7 +223,8 @@ def find_class(label: Id | None, classes: Ids) -> int:
     if classes.is_absent:
         raise InputError(f"label: got {label!r}, but labels are absent or disregarded")
     ids = classes.tolist()
-    if label is None or label not in (choices := ids + classes.detail("names")):
+    # Commands spell numbers as text.
+    if label is None or label not in (choices := [*ids, *classes.detail("names"), *map(str, ids)]):
         raise InputError(f"label: got {label!r}, expected one of {preview(ids, 10)}")
     return choices.index(label) % len(ids)
 

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from boxeval.data.arrays import BoxFormat
+from boxeval.data.arrays import Array, BoxFormat
 from boxeval.data.borrowing import require_unchanged
 from boxeval.data.offsets import LabelOffset
+from boxeval.errors import InputError
 from boxeval.metrics import count_tables
 from boxeval.metrics.base import Metric
 from boxeval.metrics.counts import Counted
-from boxeval.metrics.curves import ExactCurves, OperatingPoint
+from boxeval.metrics.curves import ExactCurves, OperatingPoint, find_steps
 from boxeval.metrics.matches import IOU_UNIT, Matches, find_matches
 from boxeval.metrics.partial import Partial, Rows
+from boxeval.metrics.resampling import Draws, Figure, Tallies, tally
 from boxeval.metrics.results import Columns, Table, key_columns, to_records, to_table
+from boxeval.metrics.scored import Scored
 from boxeval.metrics.settings import Backend, Rule, Settings
 from boxeval.pairing.benchmarks import Benchmark
 from boxeval.pairing.coverage import Scope
@@ -29,7 +33,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Counted):
+class Evaluation(Counted, Scored):
     """What `evaluate` returns: counts and ratios, with tables that are built on first use.
 
     Attributes:
@@ -53,6 +57,7 @@ class Evaluation(Counted):
     _source: Matches | Partial = field(compare=False)
     _metric: Counts = field(compare=False)
     _curves: ExactCurves | None = field(compare=False)
+    _main = "f1"
 
     @property
     def rule(self) -> Rule:
@@ -118,6 +123,27 @@ class Evaluation(Counted):
             with_ap = {"ap": self._curves.ap} if column == "label" and self._curves else {}
             return count_tables.counts_by(self._cells, column) | with_ap
 
+    def _row(self) -> dict[str, Any]:
+        return {"predictions": self.tp + self.fp} | self._figures()
+
+    def _measured(self) -> tuple[Counts, Partial]:
+        if isinstance(self._source, Partial) and "frame" not in self._source.units:
+            raise InputError(
+                "result: got a streamed result, which has added its frames up; set "
+                "keep_per_frame=True, or use the result of `evaluate`"
+            )
+        return self._metric, self._by_frame
+
+    @cached_property
+    def _by_frame(self) -> Partial:
+        """With the steps of the curves, if there are scores."""
+        if isinstance(matches := self._source, Partial):
+            return matches
+        with self._reading():
+            if matches.steps is None and matches.pairing.has_scores:
+                matches = replace(matches, steps=find_steps(matches.pairing, self.settings))
+            return _with_steps(count_tables.count_cells(matches, "frame"), matches)
+
     def _reading(self) -> AbstractContextManager[None]:
         """For work that goes back to the boxes, which the caller may have changed since."""
         if isinstance(self._source, Matches):
@@ -156,29 +182,38 @@ class Counts(Metric[Evaluation]):
         found = find_matches(self.prepare(pairing), self.settings, with_steps=with_ap)
         steps = found.steps
         curves = None if steps is None else ExactCurves.of(found.pairing, metric.settings, steps)
-        return metric._result((found.tp, found.fp, found.fn, found.iou_sum), found, curves)
+        result = metric._result((found.tp, found.fp, found.fn, found.iou_sum), found, curves)
+        vars(result)["_pairing"] = pairing
+        return result
 
     def measure(self, pairing: Pairing, unit: Unit) -> Partial:
         matches = find_matches(pairing, self.settings, with_steps=bool(self.ap))
         partial = count_tables.count_cells(matches, unit, with_ious=unit == "frame")
         if self.keep_matches:
             partial.tables["matches"] = count_tables.matched_pairs(matches)
-        if matches.steps is not None:
-            score, class_of = pairing.predictions.score, pairing.kept_classes()
-            columns = {"score": score, "steps": matches.steps, "class": class_of}
-            partial.tables["steps"] = Rows(columns, *pairing.frame_rows.predictions)
-        return partial
+        return _with_steps(partial, matches)
 
     def reduce(self, partial: Partial) -> Partial:
         return count_tables.summed_cells(partial)
 
     def finish(self, partial: Partial) -> Evaluation:
         curves = None
-        if self.ap:
+        if "steps" in partial.tables:
             annotations = count_tables.counts_by(partial, "label")["annotations"]
             score, steps, class_of = partial.tables["steps"].columns.values()
             curves = ExactCurves(score, steps, class_of, annotations, self.settings, self.threads)
         return self._result(count_tables.totals(partial), partial, curves)
+
+    def figures_by(self, partial: Partial, group_of: Array, groups: int) -> Columns:
+        return count_tables.counts_in(partial, group_of[partial.tables["cells"].unit_of()], groups)
+
+    def tallies(self, partial: Partial) -> Tallies:
+        tp, fp, fn = ((cells := partial.tables["cells"]).columns[k] for k in ("tp", "fp", "fn"))
+        return Tallies(tally(cells, tp + fn), tally(cells, tp), tally(cells, fp))
+
+    def resample(self, result: Evaluation, tallies: Tallies, draws: Draws) -> dict[str, Figure]:
+        partial = result._by_frame
+        return count_tables.resampled(partial, self.finish(partial)._curves, tallies, draws)
 
     def _result(
         self, totals: tuple[int, ...], source: Matches | Partial, curves: ExactCurves | None
@@ -192,13 +227,22 @@ class Counts(Metric[Evaluation]):
         return ", ".join([str(self.settings), *extras])
 
 
+def _with_steps(partial: Partial, matches: Matches) -> Partial:
+    if matches.steps is not None:
+        pairing = matches.pairing
+        score, class_of = pairing.predictions.score, pairing.kept_classes()
+        columns = {"score": score, "steps": matches.steps, "class": class_of}
+        partial.tables["steps"] = Rows(columns, *pairing.frame_rows.predictions)
+    return partial
+
+
 def evaluate(
     annotations: BoxesLike,
     predictions: BoxesLike,
     *,
     rule: Rule = "hungarian",
     min_iou: float = 0.5,
-    min_score: float | None = None,
+    min_score: float | Mapping[Any, float] | None = None,
     region: Region | None = None,
     class_agnostic: bool = False,
     ap: bool | None = False,
@@ -209,6 +253,9 @@ def evaluate(
     scope: Scope | None = None,
     frame_offset: int | None = None,
     label_offset: LabelOffset | None = None,
+    latency: float | None = None,
+    fps: float | None = None,
+    workers: int | None = 1,
     box_format: BoxFormat = "xyxy",
     drop_invalid: bool = False,
 ) -> Evaluation:
@@ -217,7 +264,8 @@ def evaluate(
     Args:
         annotations, predictions: `Boxes`, or lists as `Boxes.from_frames` takes them.
         rule, min_iou: As for `match`.
-        min_score: Keeps the predictions with `score >= min_score`.
+        min_score: Keeps the predictions with `score >= min_score`. It may be a dict by class, such
+            as `best_thresholds` returns; a class that it lacks keeps them all.
         region: Keeps the predictions whose anchor is inside it.
         class_agnostic: Matches across labels.
         ap: Also finds plain AP and the best-F1 threshold, in the same pass. None does so if the
@@ -231,6 +279,7 @@ def evaluate(
             "annotated", or only what is "shared". By default, a clear difference is an error.
         frame_offset, label_offset: Added to the predictions' frame and class numbers. Any value,
             0 too, says that they are then right.
+        latency, fps, workers: Scores what a live system would be showing, as for `delay`.
         box_format, drop_invalid: As for `Boxes`, for boxes that come in lists.
 
     Returns:
@@ -256,6 +305,9 @@ def evaluate(
         scope=scope,
         frame_offset=frame_offset,
         label_offset=label_offset,
+        latency=latency,
+        fps=fps,
+        workers=workers,
         box_format=box_format,
         drop_invalid=drop_invalid,
     )(annotations, predictions)

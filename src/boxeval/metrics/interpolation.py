@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,12 +42,45 @@ def _mean_of_envelope(grid: Floats, precision: Floats, recall: Floats) -> Any:
     return np.append(envelope, 0.0)[np.searchsorted(recall, grid)].mean()
 
 
+def _trapezoids_of_envelope(precision: Floats, recall: Floats) -> Any:
+    """The curve starts at precision 1, and falls to 0 at its last recall."""
+    order = np.argsort(recall, kind="stable")
+    x, y = np.r_[0, recall[order], recall.max(), 1], np.r_[1, precision[order], 0, 0]
+    envelope = np.maximum.accumulate(y[::-1])[::-1]
+    return np.trapezoid(np.interp(COCO_RECALLS, x, envelope), COCO_RECALLS)
+
+
 # Each takes the precision and recall of at least one point, in order of falling score.
 METHODS: dict[str, Callable[[Floats, Floats], Any]] = {
     "trapezoid": _trapezoids,
     "all_points": _under_envelope,
     "11_point": partial(_mean_of_envelope, np.arange(11) / 10),
     "101_point": partial(_mean_of_envelope, COCO_RECALLS),
+    "101_trapezoid": _trapezoids_of_envelope,
+}
+
+
+class Sampling(NamedTuple):
+    """A method as samples of the envelope, for a curve that has one point per prediction.
+
+    Attributes:
+        recalls: Where to sample. With none, the only sample is the whole area.
+        guard: What is added to precision's divisor.
+        are_ends: The samples are the ends of trapezoids. Otherwise their mean is AP.
+    """
+
+    recalls: Floats
+    guard: float = 0.0
+    are_ends: bool = False
+
+
+# The core computes these. pycocotools' guard against dividing by zero changes the last bit.
+SAMPLINGS = {
+    "all_points": Sampling(np.empty(0)),
+    "11_point": Sampling(np.arange(11) / 10),
+    "101_point": Sampling(COCO_RECALLS, sys.float_info.epsilon),
+    # Such a curve's envelope is level from one recall to the next, at the height of the higher one.
+    "101_trapezoid": Sampling(np.nextafter(COCO_RECALLS, 2), are_ends=True),
 }
 
 
@@ -63,6 +97,7 @@ def average_precision(precision: Any, recall: Any, *, method: str = "all_points"
         method: "trapezoid" joins the raw points, from recall 0 at the first precision. The others
             use the envelope, which is the best precision at a recall or beyond: "all_points" takes
             its exact area, "11_point" its mean at tenths, and "101_point" its mean on COCO's grid.
+            "101_trapezoid" joins its points by lines, and takes trapezoids on that grid.
 
     Returns:
         The average precision; 0 for a curve without points.

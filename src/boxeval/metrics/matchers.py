@@ -41,18 +41,34 @@ def make_passes(
     return [settings[:, first : first + step].copy() for first in range(0, len(settings[0]), step)]
 
 
+class Variant(NamedTuple):
+    """How greedy matching departs from COCO's. The core reads it by position.
+
+    Attributes:
+        first_wins: Of equally good annotations the first is taken, not the last.
+        best_only: A prediction may take only its best annotation.
+        crowds_count: A crowd is an annotation to find, by the first prediction that it absorbs.
+        slack: An annotation's threshold is at most its IoU with a box this much wider and higher.
+    """
+
+    first_wins: bool = False
+    best_only: bool = False
+    crowds_count: bool = False
+    slack: float = 0.0
+
+
 def match_greedily(
-    frames: _core.Frames, sides: Sequence[Side], chosen: Pass, best_only: bool, threads: int
+    frames: _core.Frames, sides: Sequence[Side], chosen: Pass, variant: Variant, threads: int
 ) -> Found:
-    rules = _core.GreedyRules(chosen[0], chosen[1], chosen[2], best_only)
+    rules = _core.GreedyRules(chosen[0], chosen[1], chosen[2], variant)
     return _core.match_greedily(frames, sides[0], sides[1], rules, threads)
 
 
 def _greedy(
-    best_only: bool, pairing: Pairing, chosen: Pass, _: Settings, whole_pixels: bool
+    variant: Variant, pairing: Pairing, chosen: Pass, _: Settings, whole_pixels: bool
 ) -> Found:
     sides = pairing.sides(scored=True, whole_pixels=whole_pixels)
-    return match_greedily(pairing.frames, sides, chosen, best_only, pairing.threads)
+    return match_greedily(pairing.frames, sides, chosen, variant, pairing.threads)
 
 
 def _exact(pairing: Pairing, chosen: Pass, settings: Settings, whole_pixels: bool) -> Found:
@@ -83,7 +99,10 @@ class Matcher(NamedTuple):
 
 
 MATCHERS = {
-    "best_free": Matcher(partial(_greedy, False)),
-    "best_only": Matcher(partial(_greedy, True)),
+    "best_free": Matcher(partial(_greedy, Variant())),
+    "first_free": Matcher(partial(_greedy, Variant(first_wins=True))),
+    "by_size": Matcher(partial(_greedy, Variant(first_wins=True, slack=10.0))),
+    "best_only": Matcher(partial(_greedy, Variant(first_wins=True, best_only=True))),
+    "group_of": Matcher(partial(_greedy, Variant(True, best_only=True, crowds_count=True))),
     "exact": Matcher(_exact, is_exact=True),
 }

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 Table: TypeAlias = "pa.Table"
 # Each column is an array, a list or `Ids`.
 Columns: TypeAlias = dict[str, Any]
+
+_NO_FIGURES = {"settings", "second_settings", "protocol", "label", "summary"}
+_BOX_COUNTS = ("annotations", "predictions", "images", "GT_Dets", "Dets")
 
 
 class Result:
@@ -37,8 +41,44 @@ class Result:
             >>> boxeval.match([[0, 0, 4, 3]], [[0, 0, 4, 3]]).to_dict()["ious"]
             [1.0]
         """
+        return {name: plain(value) for name, value in self._everything().items()}
+
+    def to_flat_dict(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """Lists the result's numbers under one name each, for loggers.
+
+        Args:
+            prefix: What every name starts with, such as "val/".
+            per_class: Adds the figures of each class that has boxes, under names such as "ap/cat".
+
+        Returns:
+            The figures, without the settings. One that is undefined is NaN.
+
+        Example:
+            >>> import boxeval
+            >>> cat = boxeval.Boxes([[0, 0, 4, 3]], label="cat")
+            >>> boxeval.evaluate(cat, cat).to_flat_dict("val/", per_class=True)["val/recall/cat"]
+            1.0
+        """
+        numbers = dict(_numbers("", self._flat()))
+        if per_class:
+            numbers |= _class_numbers(self._class_rows())
+        return {f"{prefix}{name}": value for name, value in numbers.items()}
+
+    def _everything(self: Any) -> dict[str, Any]:
         public = {f.name: getattr(self, f.name) for f in fields(self) if f.name[0] != "_"}
-        return {name: plain(value) for name, value in self._content(public).items()}
+        content: dict[str, Any] = self._content(public)
+        return content
+
+    def _flat(self) -> dict[str, Any]:
+        """What `to_flat_dict` takes its numbers from."""
+        content = self._everything()
+        return {
+            k: v for k, v in (content | content.pop("summary", {})).items() if k not in _NO_FIGURES
+        }
+
+    def _class_rows(self) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = self._everything().get("per_class", [])
+        return rows
 
     def _content(self, public: dict[str, Any]) -> dict[str, Any]:
         """What `to_dict` holds, given the public fields."""
@@ -56,6 +96,33 @@ class Result:
             if isinstance(records, list) and records and isinstance(records[0], dict):
                 tables.append(html_table(name, records))
         return "".join(tables)
+
+
+def _numbers(prefix: str, content: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+    for name, value in content.items():
+        if isinstance(value, int | float | np.number) and not isinstance(value, bool):
+            yield f"{prefix}{name}", float(value)
+        elif isinstance(value, Result):
+            yield from _numbers(f"{prefix}{name}/", value._flat())
+        elif isinstance(value, Mapping) or hasattr(value, "_asdict"):
+            yield from _numbers(f"{prefix}{name}/", getattr(value, "_asdict", lambda: value)())  # noqa: B023
+
+
+def _class_numbers(rows: list[dict[str, Any]]) -> Iterator[tuple[str, float]]:
+    names = [row.get("name") or row["label"] for row in rows]
+    count = Counter(names)
+    for name, row in zip(names, rows, strict=True):
+        figures = {
+            k: math.nan if v is None else v for k, v in row.items() if k not in ("label", "name")
+        }
+        if name is not None and has_boxes(row):
+            own = name if count[name] == 1 else f"{name} ({row['label']})"
+            yield from ((f"{key}/{own}", value) for key, value in _numbers("", figures))
+
+
+def has_boxes(row: Mapping[str, Any]) -> bool:
+    """Whether a row of a table by class is about any box. Classes may be listed and unused."""
+    return any(counts) if (counts := [row[name] for name in _BOX_COUNTS if name in row]) else True
 
 
 def plain(value: Any) -> Any:

@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boxeval.data.arrays import Flags, Indices, Reals
+from boxeval.data.arrays import Indices
 from boxeval.pairing.pairs import Pairing
+from boxeval.pairing.thresholds import ByClass, are_below
 
 if TYPE_CHECKING:
     from boxeval.regions import Region
 
 
-def filter_predictions(pairing: Pairing, min_score: float | None, region: Region | None) -> Pairing:
+def filter_predictions(
+    pairing: Pairing, min_score: float | ByClass | None, region: Region | None
+) -> Pairing:
     """Marks the predictions that `min_score` or `region` takes out. They keep their rows."""
     filtered = pairing.predictions._columns.get("removed")
     if min_score is not None:
-        low = _are_below(pairing.scores("min_score"), min_score)
+        low = are_below(pairing, min_score)
         filtered = low if filtered is None else filtered | low
     if region is not None:
         outside = ~region.contains(pairing.predictions, threads=pairing.threads or None)
@@ -28,20 +31,15 @@ def filter_predictions(pairing: Pairing, min_score: float | None, region: Region
     return pairing.with_columns({}, {"filtered": filtered})
 
 
-def _are_below(scores: Reals, min_score: float) -> Flags:
-    """A float32 0.9 is not below 0.9, also after it has been widened to float64 on its way here."""
-    with np.errstate(over="ignore"):
-        below: Flags = scores < min_score
-        for rounded in (np.float32(min_score), np.float16(min_score)):
-            if float(rounded) < min_score == float(str(rounded)):
-                below &= scores != float(rounded)
-    return below
-
-
 def without_filtered(pairing: Pairing) -> Pairing:
     if (filtered := pairing.predictions._columns.get("filtered")) is None:
         return pairing
     return pairing.with_columns({}, {"filtered": None}).subset(None, ~filtered)
+
+
+def without_flags(pairing: Pairing) -> Pairing:
+    """Makes flagged annotations count like any other."""
+    return pairing.with_columns({"ignore": None, "crowd": None}, {})
 
 
 def in_tie_order(pairing: Pairing, match: Callable[[Pairing], Indices]) -> Indices:

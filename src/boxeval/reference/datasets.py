@@ -15,7 +15,7 @@ from boxeval.pairing.pairs import Pairing
 from boxeval.reference import protocols
 from boxeval.reference.backends import BACKENDS
 from boxeval.reference.geometry import Box, to_boxes
-from boxeval.reference.precision import area_samples, walk
+from boxeval.reference.precision import area_samples, log_average_miss_rate, ratios_at_best_f1, walk
 from boxeval.reference.rules import count_boxes
 
 # The codes of sequence, frame and label; 0 for a missing column.
@@ -110,7 +110,7 @@ def matcher(name: str) -> Callable[..., tuple[Array, Array]]:
                 for row, step in steps.items():
                     flags[row] += np.array([change << bit for change in step], flags.dtype)
                 for box in a:
-                    counted[box.row] += (not (box.ignore or box.crowd)) << bit
+                    counted[box.row] += protocols.counts(box, name == "group_of") << bit
         return flags, counted
 
     return match
@@ -126,17 +126,50 @@ def count_annotations(
     return totals
 
 
-def precision_and_recall(
-    found: Any, caps: Sequence[int], sampled: Sequence[int], method: str, exact: bool
-) -> list[Floats]:
-    """The reference version of the second stage of mAP. `found` is a `MatchFlags`."""
+def _ranked_by_class(found: Any) -> dict[int, list[int]]:
     score, class_of = found.score.tolist(), found.class_of.tolist()
-    rank = [0] * len(score) if found.rank is None else found.rank.tolist()
     ranked: dict[int, list[int]] = defaultdict(list)
     rows = range(len(score)) if found.tie_order is None else found.tie_order.tolist()
     for row in sorted(rows, key=lambda row: -score[row]):
         ranked[class_of[row]].append(row)
+    return ranked
 
+
+def at_best_f1(found: Any) -> dict[str, float]:
+    """Ultralytics' precision and recall. `found` is a `MatchFlags`."""
+    score, flags, ranked = found.score.tolist(), found.flags[0].tolist(), _ranked_by_class(found)
+    classes = []
+    for k, total in enumerate(found.annotations[0][:, 0].tolist()):
+        steps = [(score[row], flags[row][0] & 1, flags[row][1] & 1) for row in ranked[k]]
+        steps = [step for step in steps if any(step[1:])]
+        if total:
+            classes.append(([step[0] for step in steps], walk(steps, total, "", False)[1]))
+    recall, precision = ratios_at_best_f1(classes) if classes else (-1.0, -1.0)
+    return {"precision": precision, "recall": recall}
+
+
+def log_average(tp: Array, fp: Array, annotations: int, images: int) -> float:
+    counts = list(zip(tp.tolist(), fp.tolist(), strict=True))
+    return log_average_miss_rate(counts, annotations, images)
+
+
+def count_localized(annotations: Any, predictions: Any, classes: int) -> Array:
+    """For CorLoc, each class's images and those where its best prediction is true."""
+    counts, a, p = np.zeros((2, classes), np.int64), annotations.columns, predictions.columns
+    held = zip(annotations.unit_of(), a["class"], a["counted 0"], strict=True)
+    for _, k in {(frame, k) for frame, k, is_counted in held if is_counted}:
+        counts[0, k] += 1
+    for k, rank, (is_true, _) in zip(p["class"], p["rank"], p["flags 0"], strict=True):
+        counts[1, k] += bool(is_true and rank == 0)
+    return counts
+
+
+def precision_and_recall(
+    found: Any, caps: Sequence[int], sampled: Sequence[int], method: str, exact: bool
+) -> list[Floats]:
+    """The reference version of the second stage of mAP. `found` is a `MatchFlags`."""
+    score, ranked = found.score.tolist(), _ranked_by_class(found)
+    rank = [0] * len(score) if found.rank is None else found.rank.tolist()
     counts = np.hstack(found.annotations)
     classes = [k for k in range(len(counts)) if counts[k].any()]
     passes = zip(map(np.ndarray.tolist, found.flags), found.annotations, strict=True)

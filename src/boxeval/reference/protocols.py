@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from boxeval.reference.backends import Backend
 from boxeval.reference.geometry import Box, ioa, iou
@@ -33,54 +34,76 @@ def exact(
 
 
 def best_free(
-    annotations: Sequence[Box], predictions: Sequence[Box], min_iou: float, *_: object
+    annotations: Sequence[Box],
+    predictions: Sequence[Box],
+    min_iou: float,
+    *_: object,
+    first_wins: bool = False,
+    slack: float = 0,
 ) -> Steps:
     steps: Steps = {}
     taken: set[int] = set()
     for prediction in by_falling_score(predictions):
-        # Prefers an annotation that counts, then a higher IoU, then a later row.
+        # Prefers an annotation that counts, then a higher IoU, then a later or an earlier row.
         choices = [
-            (not (box.ignore or box.crowd), (ioa if box.crowd else iou)(box, prediction), box.row)
+            (not (box.ignore or box.crowd), overlap, -box.row if first_wins else box.row)
             for box in annotations
             if box.crowd or box.row not in taken
+            for overlap in [(ioa if box.crowd else iou)(box, prediction)]
+            if overlap >= min(threshold_of(min_iou), _within_slack(box, slack))
         ]
-        best = max(
-            (choice for choice in choices if choice[1] >= threshold_of(min_iou)), default=None
-        )
-        if best is None:
+        if (best := max(choices, default=None)) is None:
             steps[prediction.row] = 0, not prediction.ignore
         else:
             steps[prediction.row] = best[0], 0
-            taken.add(best[2])
+            taken.add(abs(best[2]))
     return steps
+
+
+def _within_slack(box: Box, slack: float) -> float:
+    """The box's IoU with one around it that is `slack` wider and higher."""
+    width, height = box.x_max - box.x_min, box.y_max - box.y_min
+    return width * height / ((width + slack) * (height + slack)) if slack and width * height else 1
 
 
 def best_only(
-    annotations: Sequence[Box], predictions: Sequence[Box], min_iou: float, *_: object
+    annotations: Sequence[Box],
+    predictions: Sequence[Box],
+    min_iou: float,
+    *_: object,
+    crowds_count: bool = False,
 ) -> Steps:
     steps: Steps = {}
     taken: set[int] = set()
-    threshold = threshold_of(min_iou)
+
+    def best_for(prediction: Box, overlap: Callable[[Box, Box], float], crowd: bool) -> Box | None:
+        # If overlaps are equal, `max` takes the first annotation.
+        own = [box for box in annotations if box.crowd == crowd]
+        best = max(own, key=lambda box: overlap(box, prediction), default=None)
+        return best if best and overlap(best, prediction) >= threshold_of(min_iou) else None
+
     for prediction in by_falling_score(predictions):
-        reached = [
-            box for box in annotations if not box.crowd and iou(box, prediction) >= threshold
-        ]
-        # If IoUs are equal, `max` takes the first annotation.
-        best = max(reached, key=lambda box: iou(box, prediction), default=None)
-        if best is not None and best.ignore:
-            steps[prediction.row] = 0, 0
-        elif best is not None and best.row not in taken:
-            steps[prediction.row] = 1, 0
-            taken.add(best.row)
+        best = best_for(prediction, iou, False)
+        if best is None or (best.row in taken and not best.ignore):
+            best = best_for(prediction, ioa, True)
+        if best is None:
+            steps[prediction.row] = 0, not prediction.ignore
         else:
-            in_crowd = any(box.crowd and ioa(box, prediction) >= threshold for box in annotations)
-            steps[prediction.row] = 0, not (in_crowd or prediction.ignore)
+            steps[prediction.row] = counts(best, crowds_count) and best.row not in taken, 0
+            taken.add(best.row)
     return steps
+
+
+def counts(annotation: Box, crowds_count: bool) -> bool:
+    return not annotation.ignore and (crowds_count or not annotation.crowd)
 
 
 MATCHERS: dict[str, Callable[..., Steps]] = {
     "best_free": best_free,
+    "first_free": partial(best_free, first_wins=True),
+    "by_size": partial(best_free, first_wins=True, slack=10),
     "best_only": best_only,
+    "group_of": partial(best_only, crowds_count=True),
     "exact": exact,
 }
 

@@ -1,4 +1,4 @@
-"""`Evaluator`, `MapEvaluator` and `TrackEvaluator`: evaluation batch by batch."""
+"""The evaluators: any metric, batch by batch."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from typing import Any, Generic, Self
 
 from boxeval.errors import InputError
 from boxeval.metrics.base import Metric, R
+from boxeval.metrics.corloc import CorLoc, CorrectLocalization
 from boxeval.metrics.detection import Counts, Evaluation
 from boxeval.metrics.mean_ap import MeanAp, MeanAveragePrecision
+from boxeval.metrics.miss_rate import MissesByFppi, MissRate
 from boxeval.metrics.protocols.base import Protocol
 from boxeval.metrics.tracking.metric import Tracks
 from boxeval.metrics.tracking.result import Tracking
@@ -31,6 +33,11 @@ class BaseEvaluator(Generic[R]):
     """Feeds batches to any metric. It pickles, and is safe to use from several threads."""
 
     def __init__(self, metric: Metric[R]) -> None:
+        if metric.settings.latency is not None:
+            raise InputError(
+                "latency: needs whole sequences, which a batch may not be; give `update` what "
+                "`delay` returns for each sequence"
+            )
         self._metric = metric
         self._lock = threading.RLock()
         self.reset()
@@ -159,8 +166,9 @@ class Evaluator(BaseEvaluator[Evaluation]):
     """`evaluate`, batch by batch. It keeps counts, not boxes.
 
     Args:
-        **settings: The keywords of `evaluate`. `keep_per_frame` and `keep_matches` keep what
-            those tables need; without them the tables are None.
+        **settings: The keywords of `evaluate`, and `names`: the classes' names, as a list, a dict
+            by id or a file. `keep_per_frame` and `keep_matches` keep what those tables need;
+            without them the tables are None.
 
     Example:
         >>> evaluator = Evaluator(min_iou=0.75)
@@ -178,7 +186,7 @@ class MapEvaluator(BaseEvaluator[MeanAveragePrecision]):
 
     Args:
         protocol: As for `mean_average_precision`.
-        **settings: The other keywords of `mean_average_precision`.
+        **settings: The other keywords of `mean_average_precision`, and `names` as for `Evaluator`.
 
     Example:
         >>> evaluator = MapEvaluator("voc12")
@@ -195,7 +203,7 @@ class TrackEvaluator(BaseEvaluator[Tracking]):
     """`evaluate_tracks`, frame by frame. It keeps the boxes, since HOTA needs whole sequences.
 
     Args:
-        **settings: The keywords of `evaluate_tracks`.
+        **settings: The keywords of `evaluate_tracks`, and `names` as for `Evaluator`.
 
     Example:
         >>> evaluator = TrackEvaluator()
@@ -208,6 +216,40 @@ class TrackEvaluator(BaseEvaluator[Tracking]):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(Tracks(**settings))
+
+
+class CorLocEvaluator(BaseEvaluator[CorLoc]):
+    """`corloc`, batch by batch.
+
+    Args:
+        **settings: The keywords of `corloc`, and `names` as for `Evaluator`.
+
+    Example:
+        >>> evaluator = CorLocEvaluator()
+        >>> evaluator.update([[[0, 0, 9, 9]]], [{"boxes": [[0, 0, 9, 8]], "scores": [0.9]}])
+        >>> evaluator.compute().corloc
+        1.0
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(CorrectLocalization(**settings))
+
+
+class MissRateEvaluator(BaseEvaluator[MissRate]):
+    """`miss_rate`, batch by batch.
+
+    Args:
+        **settings: The keywords of `miss_rate`, and `names` as for `Evaluator`.
+
+    Example:
+        >>> evaluator = MissRateEvaluator()
+        >>> evaluator.update([[[0, 0, 9, 9]]], [{"boxes": [[0, 0, 9, 8]], "scores": [0.9]}])
+        >>> evaluator.compute().log_average
+        0.0
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(MissesByFppi(**settings))
 
 
 def _hold_all() -> None:

@@ -25,6 +25,10 @@ def evaluate_files(
 ) -> Tracking: ...
 @overload
 def evaluate_files(
+    annotation_path: Location, prediction_path: Location, *, metric: str, **settings: Any
+) -> Any: ...
+@overload
+def evaluate_files(
     annotation_path: Location, prediction_path: Location, *, protocol: None = None, **settings: Any
 ) -> Evaluation: ...
 @overload
@@ -41,6 +45,7 @@ def evaluate_files(
     *,
     protocol: str | Protocol | None = None,
     tracks: bool = False,
+    metric: str | None = None,
     executor: Executor | None = None,
     chunk_rows: int = 1 << 19,
     stream_above: int = 0,
@@ -55,21 +60,23 @@ def evaluate_files(
         annotation_path, prediction_path: A file or folder each.
         protocol: None counts as `evaluate` does. Otherwise it is as for `mean_average_precision`.
         tracks: Scores as `evaluate_tracks` does, holding whole sequences at a time.
+        metric: "corloc", "miss_rate" or "calibration" scores as that function does.
         executor: Runs the shards: a `concurrent.futures.Executor` or a Dask client. Its workers
             must see the files under the same paths.
         chunk_rows: About how many rows to read at a time.
         stream_above: Without an executor, inputs of up to this many bytes are read whole.
-        **settings: The keywords of `read_pair`, and those of `Evaluator`,
-            `mean_average_precision` or `evaluate_tracks`. `keep_matches` reads the inputs whole.
+        **settings: The keywords of `read_pair`, and those of the function that it scores as.
+            Of `Evaluator`'s, `keep_matches` reads the inputs whole.
 
     Returns:
-        What `evaluate`, `mean_average_precision` or `evaluate_tracks` returns for the same boxes.
+        What that function returns for the same boxes.
 
     Example:
         >>> evaluate_files("examples/clip/gt", "examples/clip/pred", rule="gated").streamed
         True
     """
-    reading, metric = take_reading(settings), metric_for(protocol, tracks=tracks, **settings)
+    reading = take_reading(settings)
+    chosen = metric_for(protocol, tracks=tracks, metric=metric, **settings)
     if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
         executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
     is_executor = executor is None or hasattr(executor, "submit")
@@ -80,8 +87,8 @@ def evaluate_files(
     streams = all(source.format.streams for source in sources)
     is_small = not streams or (limit and sum(source.size() for source in sources) <= limit)
     if settings.get("keep_matches") or (executor is None and is_small):
-        return metric(*read_whole(sources))
+        return chosen(*read_whole(sources))
 
     from boxeval.streaming.running import stream
 
-    return stream(metric, sources, executor, rows)
+    return stream(chosen, sources, executor, rows)

@@ -14,7 +14,8 @@ from boxeval.metrics.base import Metric, R
 from boxeval.metrics.partial import Partial, Rows
 from boxeval.pairing.benchmarks import apply_marks
 from boxeval.pairing.inputs import BoxesLike
-from boxeval.pairing.pairs import Pairing, Unit, pair
+from boxeval.pairing.lineup import pair
+from boxeval.pairing.pairs import Pairing, Unit
 from boxeval.pairing.statistics import PairStatistics
 
 
@@ -27,6 +28,9 @@ class Holding(Metric[R]):
 
     def pair(self, annotations: BoxesLike, predictions: BoxesLike, **applied: Any) -> Pairing:
         return self.metric.pair(annotations, predictions, **applied)
+
+    def facts(self, pairing: Pairing) -> Iterator[str]:
+        return self.metric.facts(pairing)
 
     def find_problems(self, statistics: PairStatistics) -> Iterator[InputError]:
         return self.metric.find_problems(statistics)

@@ -13,7 +13,7 @@ from boxeval.data.ids import Ids, concatenate_columns, concatenate_ids
 from boxeval.errors import IdTypeError, InputError
 from boxeval.metrics.partial import Partial, Rows
 from boxeval.pairing.join import join
-from boxeval.pairing.pairs import Keys
+from boxeval.pairing.pairs import Keys, Timing
 
 _ROW_NUMBERS = ("annotation_row", "prediction_row")
 
@@ -64,7 +64,14 @@ def concatenate(parts: Sequence[Partial], classes: Ids) -> Partial:
         columns = {name: None for part in filled for name in part.tables[table].columns}
         sizes = sum_by(unit_of, count, sizes)
         tables[table] = Rows({name: joined(table, name) for name in columns}, sizes, order)
-    return Partial(classes, units, tables, tuple(before[-1].tolist()), 0)
+    return Partial(classes, units, tables, tuple(before[-1].tolist()), 0, _timing(parts))
+
+
+def _timing(parts: Sequence[Partial]) -> Timing:
+    own = [part.timing for part in parts if part.unit_count] or [Timing()]
+    is_video, numbered, videos, is_cut = zip(*own, strict=True)
+    stated = {k: v for each in {id(v): v for v in videos}.values() for k, v in each.items()}
+    return Timing(any(is_video), all(numbered), stated, any(is_cut))
 
 
 def _class_map(part: Partial, classes: Ids) -> Indices | None:

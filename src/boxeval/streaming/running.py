@@ -95,7 +95,7 @@ def _unit_columns(metric: Metric[Any], firsts: list[Boxes]) -> tuple[str, ...]:
         (ids := b._ids("frame")) is None or ids.names or b._metadata.image_labels for b in samples
     ):
         return ()
-    wanted = ("sequence", "frame") if metric.unit == "frame" else ("sequence",)
+    wanted = ("sequence", "frame") if metric.batch_unit == "frame" else ("sequence",)
     return tuple(name for name in wanted if all(name in boxes._columns for boxes in samples))
 
 

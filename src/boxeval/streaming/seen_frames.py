@@ -12,7 +12,8 @@ from boxeval.data.boxes import Boxes
 from boxeval.data.ids import ABSENT, Id, Ids, Vocabulary
 from boxeval.data.schema import ROLES
 from boxeval.pairing.inputs import fingerprints, require_same
-from boxeval.pairing.pairs import Keys, Pairing, as_annotations
+from boxeval.pairing.lineup import as_annotations
+from boxeval.pairing.pairs import Keys, Pairing
 
 
 def frame_digests(pairing: Pairing, annotations: Boxes, predictions: Boxes) -> Integers:

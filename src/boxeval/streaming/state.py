@@ -125,7 +125,7 @@ class State(Generic[R]):
         pairing = self._pair(annotations, predictions)
         has_ids, listed = pairing.has_frame_ids, None
         # Which frames a scope keeps is known only at the end, unless batches are whole sequences.
-        is_scoped = metric.unit == "frame" and _restricts(metric, pairing.applied)
+        is_scoped = metric.batch_unit == "frame" and _restricts(metric, pairing.applied)
         adds_up = metric.additive and not (has_ids and self._may_repeat) and not is_scoped
         unit: Unit = "sequence" if adds_up else metric.unit
         if has_ids and not lists_own_frames:
@@ -167,7 +167,8 @@ class State(Generic[R]):
         return metric.pair(annotations, predictions, **adopted)
 
     def _sum_up(self, pairing: Pairing) -> PairStatistics:
-        statistics, before = batch_statistics(pairing), self._totals
+        statistics = self.metric.with_facts(pairing, batch_statistics(pairing))
+        before = self._totals
         if self._may_repeat:
             # A caller's batch may name its only frame or sequence on one side alone. What is wrong
             # whatever the other batches hold is refused now, so that its batch gets the error.
@@ -221,7 +222,7 @@ class State(Generic[R]):
         if "label_offset" in (settled := metric.settle(statistics)):
             raise Reread({"label_offset": settled["label_offset"]})
         metric.validate(statistics if metric.check else statistics.unchecked())
-        is_scoped = metric.unit == "frame" and _restricts(metric, totals.applied)
+        is_scoped = metric.batch_unit == "frame" and _restricts(metric, totals.applied)
         if totals.listed or not parts:
             without_boxes = metric.pair(Boxes([], frame=totals.listed), Boxes([]))
             parts = [*parts, metric.measure(without_boxes, metric.unit)]
@@ -231,7 +232,10 @@ class State(Generic[R]):
         if is_scoped:
             mentioned = [joined.tables.pop(name).sizes > 0 for name in _MENTIONS]
             scope, facts = str(metric.settings.scope), statistics.facts
-            joined = joined.take(frames_in_scope(scope, coverage, joined.units, mentioned, facts))
+            kept = frames_in_scope(scope, coverage, joined.units, mentioned, facts)
+            joined = joined.take(kept)._replace(
+                timing=joined.timing._replace(is_cut=not kept.all())
+            )
         return metric.finish(joined)
 
 

@@ -7,6 +7,7 @@ try:
     from boxeval.viz.overlays import overlay
     from boxeval.viz.reports import write_report
     from boxeval.viz.tracks import plot_hota, plot_tracks
+    from boxeval.viz.tradeoffs import plot_calibration, plot_latency, plot_miss_rate
 except ModuleNotFoundError as error:
     if (error.name or "").partition(".")[0] not in ("av", "jinja2", "matplotlib", "PIL"):
         raise
@@ -18,11 +19,14 @@ except ModuleNotFoundError as error:
 
 __all__ = [
     "overlay",
+    "plot_calibration",
     "plot_confidence",
     "plot_confusion",
     "plot_court",
     "plot_hota",
     "plot_ious",
+    "plot_latency",
+    "plot_miss_rate",
     "plot_pr_curves",
     "plot_timeline",
     "plot_tracks",

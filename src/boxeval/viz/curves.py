@@ -21,7 +21,11 @@ _MOST_UNNAMED = 80
 
 
 def plot_pr_curves(
-    result: Evaluation, *, labels: Iterable[Id] | None = None, ax: Axes | None = None
+    result: Evaluation,
+    *,
+    labels: Iterable[Id] | None = None,
+    all_scores: bool = False,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plots precision against recall for each class.
 
@@ -29,6 +33,7 @@ def plot_pr_curves(
         result: What `evaluate` returned, for predictions that have scores.
         labels: The classes to draw, by id or name. By default the six with the most annotations
             are named, and the next 80 are drawn in grey.
+        all_scores: Draws the curves past the result's `min_score`.
         ax: The Matplotlib axes to draw on. The default is a new pyplot figure.
 
     Returns:
@@ -42,7 +47,8 @@ def plot_pr_curves(
         >>> ax.get_legend().texts[0].get_text()
         'cat (AP 1.000)'
     """
-    sweep, pairing = sweep_of(result).kept, matches_of(result).pairing
+    sweep = sweep_of(result).every if all_scores else sweep_of(result).kept
+    pairing = matches_of(result).pairing
     curves, names = sweep.by_class, class_names(pairing.classes)
     annotated = np.flatnonzero(~np.isnan(sweep.ap)).tolist()
     ranked = sorted(annotated, key=lambda k: -curves[k].annotations)
@@ -56,7 +62,7 @@ def plot_pr_curves(
         curve = curves[index]
         counts = curve.tp + curve.fp > 0
         recall, precision = curve.recall[counts], curve.precision[counts]
-        kept = _thinned(points, recall, precision)
+        kept = thinned(points, recall, precision)
         x, y = np.r_[0, recall[kept]][: 2 * len(kept)], np.r_[precision[:1], precision[kept]]
         return ax.plot(x, y, **looks)[0]
 
@@ -106,7 +112,7 @@ def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
         return ax
 
     along = curve.score / (np.ptp(curve.score) or 1)
-    kept = _thinned(500, along, curve.precision, curve.recall)
+    kept = thinned(500, along, curve.precision, curve.recall)
     handles: list[Any] = []
     steps: dict[str, Any] = {"drawstyle": "steps-pre", "marker": "." if len(kept) == 1 else None}
     for name, looks in style.RATIOS.items():
@@ -114,13 +120,13 @@ def plot_confidence(result: Evaluation, *, ax: Axes | None = None) -> Axes:
         handles += ax.plot(curve.score[kept], heights, label=name.capitalize(), **steps, **looks)
     label = f"Best F1 {best.f1:.3f}, at {best.score:.4g}"
     handles += ax.plot(best.score, best.f1, "D", color=style.INK, label=label)
-    if (used := result.settings.min_score) is not None and np.isfinite(used):
+    if isinstance(used := result.settings.min_score, float) and np.isfinite(used):
         handles.append(ax.axvline(used, color=style.GREY, linestyle=":", label=f"In use: {used:g}"))
     style.legend_below(ax, handles, 2)
     return ax
 
 
-def _thinned(count: int, *columns: Floats) -> Integers:
+def thinned(count: int, *columns: Floats) -> Integers:
     """Picks about `count` points, evenly spread along the line, with both ends of any jump."""
     if len(columns[0]) <= count:
         return np.arange(len(columns[0]))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -13,8 +15,9 @@ from PIL import Image, ImageOps
 
 from boxeval.data.arrays import to_numpy
 from boxeval.data.ids import Id
+from boxeval.data.metadata import Metadata
 from boxeval.errors import InputError
-from boxeval.formats._io.images import image_files
+from boxeval.formats._io.images import Images, find_image, image_files
 
 _VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".wmv"}
 # Codecs store a frame at most this many positions away from where it is shown.
@@ -77,6 +80,34 @@ def read_video_frame(path: str | PathLike[str], index: int) -> Image.Image:
         raise InputError(f"{path}: the frame at index {index} cannot be decoded")
     picture: Image.Image = frame.to_image().rotate(frame.rotation, expand=True)
     return picture
+
+
+def images_beside(annotations: Metadata, names: list[str]) -> dict[str, Image.Image]:
+    """Those of the named images that lie where data sets keep them. Any may be lacking."""
+    found: dict[str, Image.Image] = {}
+    for images in _usual_places(annotations):
+        with suppress(OSError, InputError):
+            files = images.files()
+            for name in names:
+                if name not in found and (file := find_image(files, name)):
+                    found[name] = read_image(images.folder / file)
+        if found:
+            break
+    return found
+
+
+def _usual_places(annotations: Metadata) -> Iterator[Images]:
+    if annotations.images is not None:
+        yield annotations.images
+    elif annotations.path is not None:
+        path = Path(annotations.path).absolute()
+        # COCO's annotations/instances_val2017.json is for the folder val2017.
+        home, split = path if path.is_dir() else path.parent, path.stem.rpartition("_")[2]
+        inner = ["."] if path.is_dir() else [split, f"images/{split}", "."]
+        for folder in (home, home.parent):
+            for name in (*inner, "JPEGImages", "images"):
+                if folder is home or name != ".":
+                    yield Images(folder / name, nested=False)
 
 
 def find_source(

@@ -22,6 +22,7 @@ from boxeval.errors import InputError, require
 from boxeval.metrics.detection import Evaluation
 from boxeval.metrics.results import key_columns, to_records
 from boxeval.pairing.pairs import Pairing
+from boxeval.pairing.thresholds import are_below
 from boxeval.viz import style
 from boxeval.viz.captions import Caption, draw_captions
 from boxeval.viz.media import read_image, read_video_frame
@@ -174,13 +175,23 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
 
     a_class, p_class = pairing.class_of.annotations[a_rows], pairing.class_of.predictions[p_rows]
 
-    def group(boxes: Boxes, chosen: Any, captions: list[str]) -> _Group:
-        full, classes = captions, (a_class if boxes is annotations else p_class)[chosen]
-        if len(names) > 1:
-            pairs = zip(classes, captions, strict=True)
-            full = [f"{style.literal(names[k], 14)}, {caption}" for k, caption in pairs]
-        short = [caption.partition(":")[0] for caption in captions]
-        return boxes.boxes[chosen], list(zip(full, short, strict=True))
+    def group(boxes: Boxes, chosen: Any, captions: list[str], *, scored: bool = False) -> _Group:
+        classes = (a_class if boxes is annotations else p_class)[chosen]
+        about = [[style.literal(names[k], 14)] * (len(names) > 1) for k in classes]
+        for words, score in zip(
+            about, boxes._columns["score"][chosen] if scored else (), strict=False
+        ):
+            words.append(f"{score:.2f}")
+        pairs = zip(map(" ".join, about), captions, strict=True)
+        # Where there is little room, the box's colour has to say the rest.
+        texts = [
+            (
+                f"{own}, {text}" if own else text,
+                own if own and not text[0].isdigit() else text.partition(":")[0],
+            )
+            for own, text in pairs
+        ]
+        return boxes.boxes[chosen], texts
 
     def with_causes(word: str, codes: Any, named: dict[int, str]) -> list[str]:
         # The last cause means that no box is near. The picture shows that, so it is not written.
@@ -191,17 +202,18 @@ def _groups(result: Evaluation, a_rows: Integers, p_rows: Integers) -> dict[str,
     tp, fp = matched >= 0, matched == _core.FALSE_POSITIVE
     # There can be hundreds of predictions below `min_score`, and they would hide the rest.
     outside = matched == _core.FILTERED
-    if result.settings.min_score is not None and predictions.score is not None:
-        outside &= predictions.score >= np.float64(result.settings.min_score)
+    if result.settings.min_score is not None:
+        outside &= ~are_below(pairing.subset(a_rows, p_rows), result.settings.min_score)
     ignored = annotations.boxes[~(missed | found)], predictions.boxes[matched == _core.IGNORED]
     why_missed = with_causes("miss", causes.of_annotation[a_rows[missed]], FN_CAUSES)
+    why_false = with_causes("FP", causes.of_prediction[p_rows[fp]], FP_CAUSES)
     return {
         "Filtered out": (predictions.boxes[outside], []),
         "Ignored": (np.concatenate(ignored), []),
         "Annotation": (annotations.boxes[found], []),
         _TP: group(predictions, tp, [f"{iou:.2f}" for iou in matches.iou[p_rows[tp]]]),
         _MISS: group(annotations, missed, why_missed),
-        _FP: group(predictions, fp, with_causes("FP", causes.of_prediction[p_rows[fp]], FP_CAUSES)),
+        _FP: group(predictions, fp, why_false, scored=pairing.has_scores),
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from boxeval.analysis.uncertainty import intervals
 from boxeval.data.arrays import Flags
 from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError
@@ -37,24 +38,27 @@ _LOOKS: dict[str, dict[str, Any]] = {
 }
 
 
-def tracking_section(
-    pairing: Pairing, settings: Settings, worst: int, media: Any, first_frame: int | None
-) -> dict[str, Any] | None:
+def tracks_of(pairing: Pairing, settings: Settings) -> Tracking | InputError | None:
     """None unless both sides have track ids."""
     for boxes in (pairing.annotations, pairing.predictions):
         if not len(boxes) or ((lacking := without_id(boxes)) is not None and lacking.all()):
             return None
-    metric = Tracks(**vars(settings) | {"rule": "gated"})
     try:
-        result = metric.score(pairing)
+        return Tracks(**vars(settings) | {"rule": "gated"}).score(pairing)
     except InputError as error:  # The rest of the page does not depend on the ids.
         problem = str(error)
         for boxes in (pairing.annotations, pairing.predictions):
             path = boxes._metadata.path
             problem = problem.replace(f" in {path}:", ":") if path else problem
-        return {"problem": problem}
+        return InputError(problem)
 
-    pairing, switches = metric.prepare(pairing), []
+
+def tracking_section(
+    result: Tracking | InputError, worst: int, media: Any, first_frame: int | None
+) -> dict[str, Any]:
+    if isinstance(result, InputError):
+        return {"problem": str(result)}
+    pairing, switches = result._metric.prepare(result._pairing), []
     for switch in _worst_switches(result, min(worst, _MOST_SWITCHES)):
         for when in ("previous_frame", "frame"):
             draw = partial(_draw, pairing, switch, when, media, first_frame)
@@ -64,6 +68,7 @@ def tracking_section(
     return {
         "problem": None,
         "result": result,
+        "intervals": intervals(result) if len(per_sequence) > 1 else None,
         "hota": render(partial(plot_hota, result)),
         "tracks": render(
             partial(plot_tracks, result, most_tracks=_MOST_TRACKS), (11.8, 1.8 + 0.2 * lines)

@@ -20,6 +20,7 @@ from boxeval.data.schema import COLUMNS, UNREAD
 from boxeval.data.tables import parsing
 from boxeval.data.tables.headers import Layout, is_index, recognise, undecided
 from boxeval.data.tables.packing import BOXES, boxes_of, pack_table
+from boxeval.data.tables.submissions import one_row_per_box
 from boxeval.data.units import LARGEST_NORMALIZED, has_image_sizes, image_sizes
 from boxeval.errors import InputError, RowError, locating
 
@@ -101,6 +102,11 @@ def flattened(table: pa.Table) -> pa.Table:
 def to_boxes(
     chunk: Chunk, layout: Layout, metadata: Metadata, drop_invalid: bool, threads: int | None
 ) -> Boxes:
+    is_open_images = layout.has("imageid", "labelname", "xmin")
+    if layout.has("predictionstring"):
+        with locating(by_image := chunk.locate):
+            table, layout, image_of = one_row_per_box(chunk.table, layout)
+        chunk, is_open_images = Chunk(table, lambda row: by_image(image_of(row))), True
     table, locate = chunk
     location, packed = metadata.path or "table", BOXES in table.column_names
     table = table.select([name for name in (BOXES, *layout.used()) if name in table.column_names])
@@ -141,9 +147,8 @@ def to_boxes(
         )
     if layout.has("width", "height") and "image_width" in layout.fields and _are_box_sizes(boxes):
         boxes = boxes._with(frame=boxes._columns["frame"].with_details(sizes=None))
-    is_open_images = layout.has("imageid", "labelname", "xmin")
     if is_open_images and boxes._statistics.extent <= LARGEST_NORMALIZED:
-        return boxes._with_facts(normalized=True)  # Open Images.
+        return boxes._with_facts(normalized=True)
     return boxes
 
 

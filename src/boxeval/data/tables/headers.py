@@ -43,6 +43,7 @@ _CENTRES = [
 # In order of preference. None where the names leave the layout open.
 _BOXES: list[tuple[BoxFormat | None, list[tuple[str, ...]]]] = [
     ("xyxy", [*(a + b for a, b in product(_STARTS, _ENDS)), ("x0", "y0", "x1", "y1"), ("xyxy",)]),
+    ("xyxy", [("predictionstring",)]),
     ("xywh", [a + b for a, b in product([*_STARTS, ("x0", "y0")], _SIZES)]),
     ("cxcywh", [*(a + b for a, b in product(_CENTRES, _SIZES)), ("cxcywh",)]),
     (None, [("x", "y", *size) for size in _SIZES]),

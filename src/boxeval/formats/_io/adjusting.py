@@ -26,7 +26,7 @@ def adjusted(source: Source, chunks: Iterable[Boxes]) -> Iterator[Boxes]:
             boxes = _named(source, boxes, *names)
         if options.normalized is not None:
             boxes = _declared(source, boxes, options.normalized)
-        yield _sized(source, boxes, images)
+        yield _sized(source, boxes._with_facts(images=images) if images else boxes, images)
 
 
 def _named(source: Source, boxes: Boxes, location: str, names: dict[Id, str]) -> Boxes:

@@ -113,6 +113,13 @@ def find_files(location: Location, options: ReadOptions) -> Source:
     return source._replace(format=candidates[0] if len(candidates) == 1 else UNKNOWN)
 
 
+def require_file(path: Path) -> Path:
+    if not path.is_file():
+        problem = "is not a regular file" if path.exists() else "no such file or folder"
+        raise InputError(f"{path}: {problem}")
+    return path
+
+
 def _files_at(location: Location, options: ReadOptions) -> Source:
     if not isinstance(location, str | os.PathLike) or not os.fspath(location):
         raise InputError(f"path: got {location!r:.60}, expected the path of a file or folder")
@@ -121,9 +128,7 @@ def _files_at(location: Location, options: ReadOptions) -> Source:
         source = _in_folder(path, path, options)
         is_named = options.split is not None and options.split in path.absolute().parts[-2:]
         return source._replace(is_split=True) if is_named else source
-    if not path.is_file():
-        problem = "is not a regular file" if path.exists() else "no such file or folder"
-        raise InputError(f"{path}: {problem}")
+    require_file(path)
     if (suffix := suffix_of(path.name)) in (".yaml", ".yml"):
         return from_project(path, path, options)
     if suffix in _PACKED:

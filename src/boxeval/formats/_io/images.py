@@ -80,6 +80,11 @@ def image_files(folder: Path, *, nested: bool = False) -> dict[str, str]:
     return {as_text(name.rpartition(".")[0]): name for name in names}
 
 
+def find_image(files: Mapping[str, str], frame: str) -> str | None:
+    name = files.get(frame) or files.get(without_suffix(frame)) or files.get(image_stem(frame))
+    return name if name and name.rpartition(".")[2].lower() in IMAGE_SUFFIXES else None
+
+
 @dataclass
 class ImageSizes:
     """The width and height of each frame's image, or NaN. Images are opened on first use."""
@@ -95,12 +100,7 @@ class ImageSizes:
         files, sizes = self.images.files(), np.full((len(self.frames), 2), np.nan)
         with progress(f"Measuring {self.images.folder}") as report:
             for row, frame in enumerate(self.frames):
-                name = (
-                    files.get(frame)
-                    or files.get(without_suffix(frame))
-                    or files.get(image_stem(frame))
-                )
-                if name and name.rpartition(".")[2].lower() in IMAGE_SUFFIXES:
+                if name := find_image(files, frame):
                     sizes[row] = _size(os.path.join(self.images.folder, name))  # noqa: PTH118
                     report(row / len(sizes))
         return sizes

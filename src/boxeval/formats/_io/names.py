@@ -22,10 +22,12 @@ def names_for(source: Source) -> tuple[str, dict[Id, str]] | None:
     names = source.options.names
     if source.format.names_file and (names is None or "names" in source.shared):
         names = source.format.names_file(source) or names
-    if names is None:
-        return None
+    return None if names is None else load_names(names, source.options.encoding)
+
+
+def load_names(names: Any, encoding: str | None) -> tuple[str, dict[Id, str]]:
     if isinstance(names, str | os.PathLike):
-        return str(names), _checked(str(names), read_names(Path(names), source.options.encoding))
+        return str(names), _checked(str(names), read_names(Path(names), encoding))
     return "names", _checked("names", names)
 
 

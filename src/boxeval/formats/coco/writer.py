@@ -20,7 +20,7 @@ from boxeval.data.units import has_image_sizes, image_sizes, in_pixels
 from boxeval.errors import InputError
 from boxeval.formats.coco.reader import LVIS_KEYS
 from boxeval.pairing.checks import find_problems, settled_label_offset
-from boxeval.pairing.pairs import as_annotations, pair
+from boxeval.pairing.lineup import as_annotations, pair
 from boxeval.pairing.statistics import whole_statistics
 from boxeval.support.progress import Report
 

@@ -1,5 +1,6 @@
 """The protocols that have a name. Each module here lists its own in `PROTOCOLS`."""
 
-from boxeval.metrics.protocols import coco, lvis, plain, voc
+from boxeval.metrics.protocols import coco, ilsvrc, lvis, openimages, plain, ultralytics, voc
 
-PROTOCOLS = {each.name: each for module in (coco, lvis, voc, plain) for each in module.PROTOCOLS}
+_MODULES = coco, lvis, voc, ultralytics, openimages, ilsvrc, plain
+PROTOCOLS = {each.name: each for module in _MODULES for each in module.PROTOCOLS}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -18,6 +18,7 @@ from boxeval.errors import (
     require_iou,
     require_number,
 )
+from boxeval.metrics.ap import MatchFlags
 from boxeval.metrics.interpolation import METHODS
 from boxeval.metrics.matchers import AT_ONCE, MATCHERS, Pass, make_passes
 from boxeval.metrics.results import Result
@@ -35,6 +36,7 @@ _CHOICES: dict[str, Collection[str]] = {
     "cap_per": ("class", "frame"),
     "ties": ("frame_id", "frame_name"),
 }
+_FUNCTIONS = ("preparation", "summary", "more_stats")
 
 
 class AreaRange(NamedTuple):
@@ -43,6 +45,26 @@ class AreaRange(NamedTuple):
     name: str
     smallest: float
     largest: float
+
+
+class Preparation:
+    """A step before matching that has a twin in the reference, and may have checks of its own.
+
+    Subclasses are frozen dataclasses. Their fields are keywords of `mean_average_precision`.
+    """
+
+    def __call__(self, pairing: Pairing) -> Pairing:
+        raise NotImplementedError
+
+    def by_reference(self, pairing: Pairing) -> Pairing:
+        raise NotImplementedError
+
+    def facts(self, pairing: Pairing) -> Iterator[str]:
+        """As `Metric.facts`."""
+        yield from ()
+
+    def find_problems(self, facts: Set[str]) -> Iterator[InputError]:
+        yield from ()
 
 
 def _ap_and_recall(protocol: Protocol) -> list[Stat]:
@@ -57,7 +79,8 @@ class Protocol(Result):
         name: What results call it.
         matcher: "best_free": each prediction, by falling score, takes the best free annotation, as
             in COCO. "best_only": it may take only its best annotation, as in VOC. "exact": `rule`
-            is applied afresh at each distinct score.
+            is applied afresh at each distinct score. "first_free", "by_size" and "group_of" are
+            those of Ultralytics, ImageNet and Open Images.
         method: The interpolation, as for `average_precision`.
         rule: As for `match`. Only the "exact" matcher takes another than "greedy".
         min_iou: The thresholds that AP is averaged over.
@@ -68,6 +91,7 @@ class Protocol(Result):
         ties: Equal scores are ordered by "frame_id" or by "frame_name", and then by input order.
         preparation: A function that changes the paired boxes before they are matched.
         summary: A function that lists the protocol's `stats`. The first of them is `map`.
+        more_stats: A function that computes further `stats` from the matches, by name.
 
     Example:
         >>> import dataclasses, boxeval
@@ -89,13 +113,17 @@ class Protocol(Result):
     ties: Literal["frame_id", "frame_name"] = "frame_id"
     preparation: Callable[[Pairing], Pairing] | None = None
     summary: Callable[[Protocol], list[Stat]] = _ap_and_recall
+    more_stats: Callable[[MatchFlags, bool], dict[str, float]] | None = None
 
     def __post_init__(self) -> None:
         for name, known in _CHOICES.items():
             require_choice(name, getattr(self, name), known)
         require(self.pixel_offset in (0, 1), "pixel_offset", self.pixel_offset, "0 or 1")
-        for name, part in (("preparation", self.preparation or id), ("summary", self.summary)):
-            require(callable(part), name, part, "a function")
+        for name in _FUNCTIONS:
+            part = getattr(self, name)
+            require(
+                callable(part) or (part is None and name != "summary"), name, part, "a function"
+            )
         if self.rule != "greedy" and not MATCHERS[self.matcher].is_exact:
             raise InputError(
                 f"rule: got {self.rule!r}, but {self.name} is greedy by definition; "
@@ -116,6 +144,11 @@ class Protocol(Result):
     def _caps(self) -> tuple[int, ...]:
         return self.max_predictions or (NO_CAP,)
 
+    @property
+    def _options(self) -> dict[str, Any]:
+        """The keywords that its preparation takes, with their values."""
+        return vars(self.preparation) if isinstance(self.preparation, Preparation) else {}
+
     @cached_property
     def _stats(self) -> list[Stat]:
         return self.summary(self)
@@ -129,8 +162,8 @@ class Protocol(Result):
         return public | {
             "max_predictions": [None if cap == NO_CAP else cap for cap in self.max_predictions],
             "area_ranges": {name: bounds for name, *bounds in self.area_ranges},
-            "preparation": getattr(self.preparation, "__name__", None),
-            "summary": getattr(self.summary, "__name__", None),
+            **{name: _name_of(public[name]) for name in _FUNCTIONS},
+            **{name: value and str(value) for name, value in self._options.items()},
         }
 
     def __str__(self) -> str:
@@ -140,12 +173,19 @@ class Protocol(Result):
         matching = f"rule {self.rule}, min_iou {low:g}{span}"
         sizes = [f"{name} {low:g} to {high:g}" for name, low, high in self.area_ranges[1:]]
         areas = f", areas {' / '.join(sizes)}" if sizes else ""
-        return f"protocol {self.name}: {matching}, {self.method}, {limit}{areas}"
+        own = "".join(f", {name} from {value}" for name, value in self._options.items() if value)
+        return f"protocol {self.name}: {matching}, {self.method}, {limit}{areas}{own}"
+
+
+def _name_of(function: Any) -> str | None:
+    return getattr(function, "__name__", type(function).__name__) if function else None
 
 
 def with_overrides(protocol: Protocol, overrides: Mapping[str, Any]) -> Protocol:
     """Applies the keywords of `mean_average_precision`."""
     changes = dict(overrides)
+    if own := {name: changes.pop(name) for name in protocol._options if name in changes}:
+        changes["preparation"] = replace(protocol.preparation, **own)  # type: ignore[type-var]
     if is_several(cap := changes.get("max_predictions", [1])):
         require(len(cap), "max_predictions", cap, "one cap, several or None")
     else:  # One cap replaces the largest, so COCO keeps its 12 stats.

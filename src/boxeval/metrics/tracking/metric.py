@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from boxeval import _core
+from boxeval.data.arrays import Array
 from boxeval.data.boxes import Boxes
 from boxeval.errors import InputError, require, require_known
 from boxeval.metrics.base import OPTIONS, Metric
 from boxeval.metrics.matches import find_matches
 from boxeval.metrics.partial import Partial, Rows, take
+from boxeval.metrics.resampling import Draws, Figure, Tallies, tally
 from boxeval.metrics.results import to_records
 from boxeval.metrics.settings import Settings
-from boxeval.metrics.tracking.figures import figures
-from boxeval.metrics.tracking.ordering import in_time_order
+from boxeval.metrics.tracking.figures import figures, summed
 from boxeval.metrics.tracking.result import Tracking, total_of
 from boxeval.metrics.tracking.track_ids import (
     IDS_REMEDY,
@@ -26,8 +27,12 @@ from boxeval.metrics.tracking.track_ids import (
 )
 from boxeval.metrics.tracking.videos import measure_videos
 from boxeval.pairing.inputs import BoxesLike
+from boxeval.pairing.ordering import in_time_order
 from boxeval.pairing.pairs import Pairing, Unit, flagged
 from boxeval.pairing.preparation import in_tie_order
+
+# With their lowest values.
+_WITH_INTERVALS = {"HOTA": 0.0, "MOTA": -np.inf, "IDF1": 0.0, "DetA": 0.0, "AssA": 0.0}
 
 
 class Tracks(Metric[Tracking]):
@@ -85,11 +90,42 @@ class Tracks(Metric[Tracking]):
         if lacking and not given:
             raise InputError(f"predictions: got no track ids; {IDS_REMEDY}")
         partial = partial._replace(tables={name: _by_video(rows) for name, rows in tables.items()})
-        (summary,) = to_records(figures(total_of(partial)))
-        return Tracking(summary, lacking, self.settings, partial)
+        return Tracking(_summary(partial), lacking, self.settings, partial, self)
 
-    def score(self, pairing: Pairing) -> Tracking:
-        return replace(super().score(pairing), _pairing=pairing)
+    def finish_parts(self, partial: Partial, group_of: Array, groups: int) -> Iterator[Tracking]:
+        for part in partial.split(group_of, groups):
+            yield Tracking(_summary(part), 0, self.settings, part, self)
+
+    def tallies(self, partial: Partial) -> Tallies:
+        rows = partial.tables["videos"]
+        annotations, tp, predictions = (rows.columns[k] for k in ("GT_Dets", "CLR_TP", "Dets"))
+        return Tallies(*(tally(rows, count) for count in (annotations, tp, predictions - tp)))
+
+    def resample(self, result: Tracking, tallies: Tallies, draws: Draws) -> dict[str, Figure]:
+        videos = result._partial.tables["videos"]
+        class_of, group_of = videos.columns["class"], draws.group_of[videos.unit_of()]
+        resampled = []
+        for k in range(1 if draws.classes is None else draws.classes):
+            own = (class_of == k) | (draws.classes is None)
+            sums = summed(
+                {n: c[own] for n, c in videos.columns.items()}, group_of[own], len(draws.times)
+            )
+            found = figures({name: draws.times.T @ column for name, column in sums.items()})
+            resampled.append(
+                {n: np.where(found["GT_Dets"], found[n], np.nan) for n in _WITH_INTERVALS}
+            )
+        estimates = result.summary if draws.classes is None else result._figures_by("label")
+        shape = len(resampled), draws.times.shape[1]
+        return {
+            name.lower(): Figure(
+                estimates[name], np.reshape([each[name] for each in resampled], shape), 0, lowest
+            )
+            for name, lowest in _WITH_INTERVALS.items()
+        }
+
+
+def _summary(partial: Partial) -> dict[str, Any]:
+    return to_records(figures(total_of(partial)))[0]
 
 
 def _with_id_marks(pairing: Pairing) -> Pairing:

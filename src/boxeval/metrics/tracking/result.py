@@ -11,16 +11,16 @@ import numpy as np
 from boxeval.data.arrays import Array
 from boxeval.data.ids import Ids
 from boxeval.metrics.partial import Partial
-from boxeval.metrics.results import Columns, Result, Table, key_columns, to_records, to_table
+from boxeval.metrics.results import Columns, Table, key_columns, to_records, to_table
+from boxeval.metrics.scored import Scored
 from boxeval.metrics.settings import Settings
 from boxeval.metrics.tracking.events import find_events
 from boxeval.metrics.tracking.figures import by_alpha, figures, summed
 from boxeval.metrics.tracking.videos import ALPHAS
-from boxeval.pairing.pairs import Pairing
 
 
 @dataclass(frozen=True, repr=False)
-class Tracking(Result):
+class Tracking(Scored):
     """What `evaluate_tracks` returns. Ratios are fractions, and tables are built on first use.
 
     Attributes:
@@ -39,8 +39,8 @@ class Tracking(Result):
     unconfirmed: int
     settings: Settings
     _partial: Partial = field(compare=False)
-    # Only a one-shot result has the boxes, which the report draws.
-    _pairing: Pairing | None = field(default=None, compare=False)
+    _metric: Any = field(compare=False)
+    _main = "hota"
 
     @property
     def hota(self) -> float:
@@ -111,6 +111,10 @@ class Tracking(Result):
 
     def _figures_by(self, column: str) -> Columns:
         return key_columns({column: self._keys(column)}) | figures(self._sums(column))
+
+    def _row(self) -> dict[str, Any]:
+        others = {name: self.summary[name] for name in ("DetA", "AssA", "IDSW", "CLR_FP", "CLR_FN")}
+        return {"hota": self.hota, "mota": self.mota, "idf1": self.idf1} | others
 
     def _per_alpha(self) -> Columns:
         columns = by_alpha(total_of(self._partial))

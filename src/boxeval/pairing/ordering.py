@@ -56,7 +56,7 @@ def in_time_order(pairing: Pairing) -> Pairing:
 
 def _unordered(cause: str, names: list[str]) -> InputError:
     return InputError(
-        f"tracking needs frames in the order of time, but they are images, and {cause}: "
+        f"tracks and latency need frames in the order of time, but they are images, and {cause}: "
         f"{preview(names)}. Give each box its frame number and sequence, or name the images "
         "like clip/000007.jpg"
     )

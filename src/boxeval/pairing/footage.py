@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from boxeval.data.arrays import Floats, Integers
-from boxeval.data.metadata import Video
-from boxeval.errors import require, require_number
-from boxeval.metrics.results import Columns, key_columns
-from boxeval.pairing.pairs import Pairing
+from boxeval.data.ids import Ids
+from boxeval.data.metadata import Metadata, Video
+from boxeval.errors import require_fps
+from boxeval.pairing.pairs import Framed
 
 # This many frames are all an even distance apart by chance less than once in 10,000 times.
 _FRAMES_OF_A_STRIDE = 15
@@ -26,6 +26,7 @@ class Footage:
         offset: For each frame, how many frames of its sequence come before it. These are floats,
             because ids may be huge.
         numbered: See `Pairing.is_numbered`.
+        sequences: The id of each sequence.
         videos: What the annotations state about each sequence. Empty unless they do for all.
         is_cut: A scope has left frames out.
     """
@@ -34,27 +35,27 @@ class Footage:
     sequence_of: Integers
     offset: Floats
     numbered: bool
-    keys: Columns
+    sequences: Ids
     videos: list[Video]
     is_cut: bool
 
     @classmethod
-    def of(cls, pairing: Pairing) -> Footage:
-        count, keys = pairing.frame_count, pairing.frame_keys
-        sequences = keys.get("sequence") or pairing.ids("sequence", np.zeros(count, np.int64))
+    def of(cls, source: Framed, *, numbered: bool = False) -> Footage:
+        """With `numbered`, the frames' ids are taken for their numbers in any case."""
+        count, keys, timing = source.frame_count, source.frame_keys, source.timing
+        sequences = keys.get("sequence") or Ids.absent(count)
         sequence = sequences.codes
         firsts = np.flatnonzero(np.r_[True, sequence[1:] != sequence[:-1]][:count])
         starts = np.r_[firsts, count]
         sequence_of = np.repeat(np.arange(len(firsts)), np.diff(starts))
-        numbered = pairing.is_numbered
+        numbered = (numbered or timing.numbered) and "frame" in keys
         time = keys["frame"].codes if numbered else np.arange(count)
         offset = (time - time[firsts][sequence_of]).view(np.uint64).astype(np.float64)
-        ids = key_columns({"sequence": sequences}, firsts)
-        facts = pairing.annotations._metadata
-        names = ids["sequence"].tolist() if facts.videos else ()
+        ids, facts = sequences.take(firsts), Metadata(videos=timing.videos)
+        names = ids.tolist() if facts.videos else ()
         videos = [video for name in names if (video := facts.video(name))]
         videos = videos if len(videos) == len(firsts) else []
-        return cls(starts, sequence_of, offset, numbered, ids, videos, pairing.given is not None)
+        return cls(starts, sequence_of, offset, numbered, ids, videos, timing.is_cut)
 
     @property
     def lengths(self) -> Floats:
@@ -62,11 +63,15 @@ class Footage:
         return self.offset[self.starts[1:] - 1] + 1
 
     @property
+    def strides(self) -> Integers:
+        """How far apart each sequence's frames are, if enough of them show it; else 1."""
+        step = np.gcd.reduceat(self.offset.clip(max=2**53).astype(np.int64), self.starts[:-1])
+        return np.where(np.diff(self.starts) >= _FRAMES_OF_A_STRIDE, step, 1)
+
+    @property
     def scored_frames(self) -> Floats:
         """How many frames of each sequence were scored, with or without boxes."""
-        seen = np.diff(self.starts).astype(np.float64)
-        step = np.gcd.reduceat(self.offset.clip(max=2**53).astype(np.int64), self.starts[:-1])
-        step, span = np.where(seen >= _FRAMES_OF_A_STRIDE, step, 1), self.lengths - 1
+        seen, step, span = np.diff(self.starts).astype(np.float64), self.strides, self.lengths - 1
         is_whole = np.full(len(seen), not self.is_cut)
         if self.videos:
             span, stated = np.array([(v.last - v.first, v.step or 1) for v in self.videos]).T
@@ -75,16 +80,9 @@ class Footage:
 
     def fps(self, given: float | None) -> Floats | None:
         """Each sequence's frame rate: as given, or else as the annotations state it."""
-        is_rate = given is None or 0 < require_number("fps", given) < np.inf
-        require(is_rate, "fps", given, "a positive number of frames per second")
+        given = None if given is None else require_fps(given)
         rates = [video.fps for video in self.videos] if given is None else [given] * len(self)
         return np.array(rates, np.float64) if all(rates) and (rates or given) else None
 
     def __len__(self) -> int:
         return len(self.starts) - 1
-
-
-def is_video(pairing: Pairing) -> bool:
-    """Whether the annotations show a sign of being video. Some video shows no such sign."""
-    boxes = pairing.annotations
-    return boxes._metadata.is_video or "sequence" in boxes._columns or "track" in boxes._columns
