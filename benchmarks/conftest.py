@@ -5,6 +5,7 @@ pytest benchmarks -k court   some
 """
 
 import functools
+import importlib.metadata
 import json
 import math
 import subprocess
@@ -17,7 +18,6 @@ import pytest
 import workloads
 
 OURS = "boxeval"
-SEED = 1
 
 _rows = defaultdict(dict)
 _notes = []
@@ -32,6 +32,8 @@ def _record(row, entrant, seconds, megabytes=None):
 
 def pytest_addoption(parser):
     parser.addoption("--passes", type=int, default=1, help="Run everything this many times over.")
+    parser.addoption("--seed", type=int, default=1, help="Seeds the workloads.")
+    parser.addoption("--scale", type=float, default=1, help="Multiplies their numbers of frames.")
 
 
 def pytest_runtestloop(session):
@@ -121,12 +123,14 @@ print(_json.dumps([_seconds, int(_peak.split()[1]) / 1024, result]))
 
 
 @pytest.fixture(scope="session")
-def workload():
+def workload(request):
     """workload(name, frames=None) gives the two dicts of columns."""
 
     @functools.lru_cache(maxsize=2)
     def make(name, frames=None):
-        return getattr(workloads, name)(**({} if frames is None else {"frames": frames}), seed=SEED)
+        function, options = getattr(workloads, name), request.config.option
+        frames = frames or round(function.__defaults__[0] * options.scale)
+        return function(frames, seed=options.seed)
 
     return make
 
@@ -136,7 +140,8 @@ def coco_files(request, workload):
     """coco_files(name) gives the paths of a workload as COCO JSON. pytest's cache keeps them."""
 
     def make(name, frames=None):
-        folder = request.config.cache.mkdir(f"{name}-{frames}-{SEED}")
+        options = request.config.option
+        folder = request.config.cache.mkdir(f"{name}-{frames}-{options.seed}-{options.scale}")
         if not (folder / "done").exists():
             workloads.write_coco(
                 *workload(name, frames), folder, outline_points=28 if name == "coco" else 0
@@ -156,6 +161,15 @@ def _duration(seconds):
     return f"{seconds / scale:.3g} {unit}"
 
 
+def _with_version(entrant):
+    """An entrant's name starts with that of its package."""
+    package, space, rest = entrant.partition(" ")
+    try:
+        return f"{package} {importlib.metadata.version(package.rstrip(','))}{space}{rest}"
+    except importlib.metadata.PackageNotFoundError:
+        return entrant
+
+
 def pytest_terminal_summary(terminalreporter):
     write = terminalreporter.write_line
     terminalreporter.section("boxeval against the fastest peer (best times)")
@@ -172,7 +186,7 @@ def pytest_terminal_summary(terminalreporter):
         )
         if OURS in entrants and peer is not None:
             ratio = entrants[peer][0] / entrants[OURS][0]
-            write(f"| {row} | {shown[OURS]} | {peer} {shown[peer]} | {ratio:.2f}× |")
+            write(f"| {row} | {shown[OURS]} | {_with_version(peer)} {shown[peer]} | {ratio:.2f}× |")
         else:
             write(
                 f"| {row} | {shown.get(OURS, '')} | {f'{peer} {shown[peer]}' if peer else ''} | |"

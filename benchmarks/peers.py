@@ -81,10 +81,8 @@ FILES_TO_STATS = {
 }
 
 
-def coco_in_memory(annotations, predictions):
-    """For each peer, a function from an annotation set that it has loaded already to mAP."""
-    import hotcoco
-    import ultrafast_pycocotools
+def coco_dataset(annotations, predictions):
+    """COCO's dict of annotations, and its array of results."""
 
     def sized(side):
         boxes = side["boxes"].astype(float)
@@ -115,6 +113,16 @@ def coco_in_memory(annotations, predictions):
     rows = np.column_stack(
         [predictions["frame"], sized(predictions), predictions["score"], predictions["label"]]
     )
+
+    return dataset, rows
+
+
+def coco_in_memory(annotations, predictions):
+    """For each peer, a function from an annotation set that it has loaded already to mAP."""
+    import hotcoco
+    import ultrafast_pycocotools
+
+    dataset, rows = coco_dataset(annotations, predictions)
 
     def runner(library):
         with contextlib.redirect_stdout(io.StringIO()):

@@ -7,6 +7,7 @@ import inspect
 import pkgutil
 import re
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ import boxeval.viz
 from boxeval.metrics.results import Result
 
 MODULES = [info.name for info in pkgutil.walk_packages(boxeval.__path__, "boxeval.")]
-MODULES = [importlib.import_module(name) for name in MODULES if not re.search("_core|__main", name)]
+SKIPPED = "_core|__main" + ("" if find_spec("torchmetrics") else "|torchmetrics")
+MODULES = [importlib.import_module(name) for name in MODULES if not re.search(SKIPPED, name)]
 
 
 def subclasses(base):
@@ -26,6 +28,7 @@ def subclasses(base):
 def public_objects():
     """What the public modules export, the results that they return, and the methods of these."""
     modules = boxeval, boxeval.coco, boxeval.formats, boxeval.reference, boxeval.viz
+    modules += tuple(each for each in MODULES if each.__name__ == "boxeval.torchmetrics")
     exported = [getattr(module, name) for module in modules for name in module.__all__]
     exported += filter(dataclasses.is_dataclass, subclasses(Result))
     for each in exported:

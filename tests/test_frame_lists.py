@@ -1,9 +1,11 @@
+from collections import UserDict
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scenes import counts
 
+import boxeval
 from boxeval import Boxes, InputError, evaluate, pairwise_iou
 
 A, B = [10, 10, 30, 30], [50, 50, 70, 70]
@@ -193,3 +195,40 @@ def test_bad_image_ids(ids):
 def test_long_long_is_read_like_int64():
     frame = {"boxes": np.ones((1, 4)), "labels": np.array([7], np.longlong)}
     assert Boxes.from_frames([frame]).label.tolist() == [7]
+
+
+def detr_target(**changes):
+    """A 200 × 100 image that was resized. Its box is at 80, 25, 120, 75."""
+    target = {"class_labels": [3], "boxes": [[0.5, 0.5, 0.2, 0.5]], "orig_size": [100, 200]}
+    more = {"size": [800, 1600], "area": [128_000.0], "image_id": [7], "iscrowd": [0]}
+    return {key: np.array(value) for key, value in (target | more | changes).items()}
+
+
+@pytest.mark.parametrize("kind", [dict, UserDict])
+@pytest.mark.parametrize(
+    ("target", "box", "box_format"),
+    [
+        (detr_target(), [80, 25, 120, 75], "xyxy"),
+        (detr_target(), [80, 25, 40, 50], "xywh"),
+        (detr_target(boxes=[[80, 25, 120, 75]], area=[2000]), [80, 25, 120, 75], "xyxy"),
+    ],
+)
+def test_detr_targets(kind, target, box, box_format):
+    sides = [kind(target)], [{"boxes": [box], "labels": [3], "scores": [0.9]}]
+    evaluator = boxeval.MapEvaluator(box_format=box_format)
+    evaluator.update(*sides)
+    for found in (
+        evaluator.compute(),
+        boxeval.mean_average_precision(*sides, box_format=box_format),
+    ):
+        assert [found.summary[name] for name in ("AP", "APm", "APl")] == pytest.approx([1, 1, -1])
+
+
+def test_detr_targets_against_raw_outputs():
+    raw = {"boxes": detr_target()["boxes"], "labels": [3]}
+    assert boxeval.evaluate([detr_target()], [raw], box_format="cxcywh").tp == 1
+
+
+def test_a_detr_target_with_a_bad_size():
+    with pytest.raises(boxeval.InputError, match=r"annotations\[1\]: orig_size: got \[0, 9\]"):
+        boxeval.evaluate([detr_target(), detr_target(orig_size=[0, 9])], [[], []])

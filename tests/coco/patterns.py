@@ -86,3 +86,24 @@ def distributed(library, truth, batches, step=by_evaluate, *, iou_type="bbox", p
     evaluator.params.imgIds = list(image_ids)
     evaluator._paramsEval = copy.deepcopy(evaluator.params)
     return finish(evaluator)
+
+
+def like_dfine(library, truth, batches, iou_type="bbox", *, pickled=True, **options):
+    """On two ranks. It keeps the entries in the order of arrival, those of repeated images too."""
+    truth, seen, gathered = copy.deepcopy(truth), [], []
+    evaluator = library.COCOeval_faster(truth, iouType=iou_type, separate_eval=True, **options)
+    params = evaluator.params
+    for share in (batches[::2], batches[1::2]):
+        blocks = []
+        for image_ids, results in share:
+            evaluator.cocoDt = library.COCO.loadRes(truth, results) if results else library.COCO()
+            params.imgIds = list(image_ids)
+            evaluator.evaluate()
+            shape = len(params.catIds), len(params.areaRng), len(params.imgIds)
+            blocks.append(np.array(evaluator._evalImgs_cpp).reshape(shape))
+            seen += image_ids
+        gathered += pickle.loads(pickle.dumps(blocks)) if pickled else blocks
+    evaluator._evalImgs_cpp = np.concatenate(gathered, axis=2).ravel().tolist()
+    params.imgIds = np.unique(seen).tolist()
+    evaluator._paramsEval = copy.deepcopy(params)
+    return finish(evaluator)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pycocotools.coco
 import pycocotools.cocoeval
+import pycocotools.mask
 
 import boxeval.coco
 
@@ -58,6 +59,21 @@ def scene(seed, images=12, classes=3, most=7):
         ],
     }
     return dataset, results
+
+
+def scene_of(iou_type, *given):
+    """Annotations with outlines and keypoints, and results with only that which is evaluated."""
+    dataset, results = given or scene(31)
+    along = np.linspace(0, 1, 17)
+    for record in dataset["annotations"] + results:
+        x, y, width, height = record["bbox"]
+        record["segmentation"] = [[x, y, x + width, y, x, y + height]]
+        points = np.column_stack([x + along * width, y + along * height, np.full(17, 2)])
+        record["keypoints"], record["num_keypoints"] = points.ravel().tolist(), 17 * (x > 0)
+    for result in results:
+        result["segmentation"] = pycocotools.mask.frPyObjects(result["segmentation"], 200, 200)[0]
+    keys = "image_id", "category_id", "score", {"segm": "segmentation"}.get(iou_type, iou_type)
+    return dataset, [{key: result[key] for key in keys} for result in results]
 
 
 def save(folder, dataset, results):

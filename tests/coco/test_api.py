@@ -69,7 +69,8 @@ def test_has_every_method_and_attribute(name):
     for method, function in inspect.getmembers(theirs, inspect.isfunction):
         if method != "__str__":
             expected = list(inspect.signature(function).parameters)
-            assert list(inspect.signature(getattr(ours, method)).parameters) == expected
+            found = list(inspect.signature(getattr(ours, method)).parameters)
+            assert found[: len(expected)] == expected
     for attribute, value in vars(theirs()).items():
         mine = getattr(ours(), attribute)
         assert_same(*((vars(mine), vars(value)) if attribute == "params" else (mine, value)))

@@ -5,23 +5,14 @@ import pickle
 import subprocess
 import sys
 
-import numpy as np
 import pycocotools.coco
 import pycocotools.cocoeval
 import pycocotools.mask
 import pytest
 from coco.patterns import by_evaluate, distributed, in_batches, indexed, run, step_by_step
-from coco.scenes import OURS, THEIRS, agree, assert_same, assert_same_figures, save, scene
+from coco.scenes import OURS, THEIRS, agree, assert_same, assert_same_figures, save, scene, scene_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-
-
-@pytest.fixture(params=[False, True], ids=["imported", "installed"])
-def either_way(request):
-    if request.param:
-        OURS.install()
-    yield
-    OURS.uninstall()
 
 
 def classes():
@@ -53,21 +44,6 @@ def test_pycocotools_pickles_load_as_ours():
         OURS.uninstall()
     assert type(loaded) is OURS.COCO
     assert loaded.getImgIds() == [image["id"] for image in dataset["images"]]
-
-
-def scene_of(iou_type):
-    """Annotations with outlines and keypoints, and results with only that which is evaluated."""
-    dataset, results = scene(31)
-    along = np.linspace(0, 1, 17)
-    for record in dataset["annotations"] + results:
-        x, y, width, height = record["bbox"]
-        record["segmentation"] = [[x, y, x + width, y, x, y + height]]
-        points = np.column_stack([x + along * width, y + along * height, np.full(17, 2)])
-        record["keypoints"], record["num_keypoints"] = points.ravel().tolist(), 17 * (x > 0)
-    for result in results:
-        result["segmentation"] = pycocotools.mask.frPyObjects(result["segmentation"], 200, 200)[0]
-    keys = "image_id", "category_id", "score", {"segm": "segmentation"}.get(iou_type, iou_type)
-    return dataset, [{key: result[key] for key in keys} for result in results]
 
 
 @pytest.mark.parametrize("iou_type", ["segm", "keypoints"])
@@ -109,7 +85,7 @@ def test_the_default_type_can_be_changed_later():
 
 WITHOUT_PYCOCOTOOLS = """
 import importlib.util, sys
-sys.modules["pycocotools"] = None
+sys.modules["pycocotools"] = sys.modules["faster_coco_eval"] = None
 import boxeval.coco
 
 def refuses(call):

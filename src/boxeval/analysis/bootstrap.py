@@ -18,6 +18,9 @@ from boxeval.metrics.scored import Scored
 from boxeval.pairing.pairs import Framed
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 50_000
+# A resample is as uncertain as half of the data. A bias that shrinks with the root of the size
+# grows by √2 - 1 of itself there, and that growth is all that the resamples show.
+_BIAS_PER_SHIFT = 1 / (2**0.5 - 1)
 
 
 class Resampling(NamedTuple):
@@ -50,20 +53,21 @@ class Spread(NamedTuple):
     errors: Floats
     units: Floats
     bounds: tuple[float, float]
+    is_biased: bool
 
     @classmethod
     def of(cls, figure: Figure, units: Floats) -> Spread:
-        return cls(np.atleast_1d(figure.estimate), figure.resampled, units, (figure.lowest, 1.0))
+        estimate, bounds = np.atleast_1d(figure.estimate), (figure.lowest, 1.0)
+        return cls(estimate, figure.resampled, units, bounds, figure.is_biased)
 
     def take(self, rows: Any) -> Spread:
-        return Spread(self.estimate[rows], self.errors[rows], self.units[rows], self.bounds)
+        return Spread(self.estimate[rows], self.errors[rows], self.units[rows], *self[3:])
 
     def minus(self, other: Spread) -> Spread:
         width = self.bounds[1] - self.bounds[0]
         units = np.minimum(self.units, other.units)
-        return Spread(
-            self.estimate - other.estimate, self.errors - other.errors, units, (-width, width)
-        )
+        gaps = self.estimate - other.estimate, self.errors - other.errors
+        return Spread(*gaps, units, (-width, width), self.is_biased or other.is_biased)
 
     def ends(self, level: float) -> Floats:
         """Measures the resamples' spread around their median, and applies it to the estimate."""
@@ -76,6 +80,9 @@ class Spread(NamedTuple):
         with warnings.catch_warnings(action="ignore"):  # About rows that are all NaN.
             found = np.nanquantile(self.errors, [1 - upper, 0.5, upper], axis=1).reshape(3, -1)
         ends = self.estimate + (found[::2] - found[1]) * widening / NormalDist().inv_cdf(upper)
+        if self.is_biased:
+            bias = (found[1] - self.estimate) * _BIAS_PER_SHIFT
+            ends -= [np.maximum(bias, 0), np.minimum(bias, 0)]
         is_open = ((self.units <= 1) | np.isnan(found[1])) & ~np.isnan(self.estimate)
         return np.where(is_open, np.array(self.bounds)[:, None], ends.clip(*self.bounds))
 

@@ -127,12 +127,18 @@ def costs_of(pairing: Pairing, settings: Settings) -> ErrorCosts:
             for own, has in zip(by_class, annotated.T, strict=True)
         ]
     counts = [
-        *np.bincount(kind[matches.false_positive], minlength=_MISSED).tolist(),
+        *np.bincount(kind[_unmatched(matches)], minlength=_MISSED).tolist(),
         int(unfound.sum()),
     ]
     costs = np.maximum(aps[:-1] - aps[-1], 0).tolist()
     by_kind = dict(zip(KINDS, costs, strict=True)), dict(zip(KINDS, counts, strict=True))
     return ErrorCosts(aps.item(-1), *by_kind, settings)
+
+
+def _unmatched(matches: Matches) -> Flags:
+    """As in TIDE, a prediction that a crowd excuses is an error too, though it is never false."""
+    found: Flags = (matches.matched_annotation < 0) & (matches.matched_annotation != _core.FILTERED)
+    return found
 
 
 def _sort_errors(matches: Matches, min_iou: float) -> tuple[Array, Array, Array]:
@@ -145,7 +151,7 @@ def _sort_errors(matches: Matches, min_iou: float) -> tuple[Array, Array, Array]
     kind[same_iou >= min_iou] = _DUPLICATE
     kind[other_iou >= min_iou] = _CLASS
     kind[(same >= 0) & (same_iou <= min_iou)] = _LOCATION
-    rows = np.flatnonzero((kind <= _LOCATION) & matches.false_positive)
+    rows = np.flatnonzero((kind <= _LOCATION) & _unmatched(matches))
     target = np.where(kind[rows] == _CLASS, other[rows], same[rows])
     rows, target = (each[matches.missed[target]] for each in (rows, target))
     order = np.argsort(-pairing.scores("")[rows], kind="stable")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,8 +13,7 @@ from boxeval.coco.packing import Scope
 from boxeval.data.arrays import Floats
 from boxeval.metrics.ap import MatchFlags, annotated_classes, sample_precision
 from boxeval.metrics.interpolation import SAMPLINGS
-from boxeval.metrics.protocols.coco import COCO, twelve_stats
-from boxeval.metrics.summary import PrecisionRecallTable, in_coco_order
+from boxeval.metrics.summary import Stat, in_coco_order
 from boxeval.support.caching import Immutable
 
 
@@ -85,19 +83,9 @@ class Accumulation(Immutable):
         }
 
 
-def summary(tables: Callable[[list[int]], list[Floats]], p: Any) -> Iterator[tuple[float, str]]:
-    """Yields COCO's twelve figures, each with its line in the layout that log parsers expect."""
-    stats, caps = twelve_stats(COCO, list(p.maxDets)), p.maxDets
-    needed = {stat.cap for stat in stats if not stat.is_recall}
-    recall, precision = tables([index for index, cap in enumerate(caps) if cap in needed])
-    sampled = [cap for cap in caps if cap in needed]
-    thresholds = list(p.iouThrs)
-    table = PrecisionRecallTable(
-        recall[:, None], precision, thresholds, p.areaRngLbl, caps, sampled
-    )
-    for stat in stats:
-        title = "Average Recall     (AR)" if stat.is_recall else "Average Precision  (AP)"
-        iou = f"{stat.min_iou:.2f}" if stat.min_iou else f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}"
-        mean = table.mean(stat)
-        setting = f"IoU={iou:9} | area={stat.area:>6} | maxDets={stat.cap:3}"
-        yield mean, f" {title} @[ {setting} ] = {mean:.3f}"
+def summary_line(stat: Stat, mean: float, p: Any, more: str = "") -> str:
+    """In the layout that log parsers expect."""
+    title = "Average Recall     (AR)" if stat.is_recall else "Average Precision  (AP)"
+    iou = f"{stat.min_iou:.2f}" if stat.min_iou else f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}"
+    setting = f"IoU={iou:9} | area={stat.area:>6} | maxDets={stat.cap:3}"
+    return f" {title} @[ {setting} {more}] = {mean:.3f}"

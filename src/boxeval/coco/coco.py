@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from boxeval.coco.faster_queries import FasterQueries
 from boxeval.coco.files import File
 from boxeval.coco.lazy import BuiltOnTouch, QuicklyCopied, forget, supply
-from boxeval.coco.original import real
+from boxeval.coco.original import FASTER, PYCOCOTOOLS, real
 from boxeval.coco.results import checked_array, load_results
+from boxeval.coco.selection import records_in
 from boxeval.coco.sources import (
     DICTS,
     AnnotationFile,
@@ -25,14 +27,17 @@ from boxeval.data.arrays import Array
 from boxeval.errors import InputError, as_list
 
 
-class COCO(QuicklyCopied):
-    """Replaces `pycocotools.coco.COCO`.
+class COCO(QuicklyCopied, FasterQueries):
+    """Replaces `pycocotools.coco.COCO` and `faster_coco_eval.COCO`.
 
     Loaded data stays in columns until `dataset` or an index is first used. Then all of them are
     built, and only they are read from then on. So edits take effect as they do in pycocotools.
 
     Args:
-        annotation_file: A COCO JSON file. Without one, assign `dataset` and call `createIndex`.
+        annotation_file: A COCO JSON file or its dict. Without one, assign `dataset` and call
+            `createIndex`.
+        use_deepcopy: Copies a dict's records, which are otherwise shared.
+        print_function: Has no effect, as there are no progress lines.
 
     Example:
         >>> len(COCO("examples/coco/annotations.json").imgs)
@@ -48,12 +53,22 @@ class COCO(QuicklyCopied):
 
     _source: Source | None = None
 
-    def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self,
+        annotation_file: str | os.PathLike[str] | Record | None = None,
+        use_deepcopy: bool = False,
+        print_function: Any = None,
+    ) -> None:
         forget(self, *DICTS)
-        self._source = None
-        if annotation_file is None:
-            return
-        file = File(annotation_file)
+        self._source, self.annotation_file = None, annotation_file
+        if isinstance(annotation_file, dict):
+            self.dataset = self.load_json(annotation_file, use_deepcopy)
+            self.createIndex()
+        elif annotation_file is not None:
+            self._load(annotation_file)
+
+    def _load(self, path: str | os.PathLike[str]) -> None:
+        file = File(path)
         columns = file.columns(annotations=True)
         source = None if columns is None else AnnotationFile.of(columns, file.text)
         if source is not None and file.is_unchanged():
@@ -116,14 +131,7 @@ class COCO(QuicklyCopied):
             >>> COCO("examples/coco/annotations.json").getAnnIds(imgIds=1, catIds=1)
             [1, 2]
         """
-        images, categories = as_list(imgIds), as_list(catIds)
-        records: Iterable[Record] = (
-            [record for image in images for record in self.imgToAnns.get(image, ())]
-            if images
-            else self.dataset.get("annotations", ())
-        )
-        if categories:
-            records = (record for record in records if record["category_id"] in categories)
+        records = records_in(self, as_list(imgIds), as_list(catIds))
         if len(areaRng):
             records = (record for record in records if areaRng[0] < area_of(record) < areaRng[1])
         if iscrowd is not None:
@@ -224,11 +232,14 @@ class COCO(QuicklyCopied):
         """
         return [self.imgs[key] for key in as_list(ids)]
 
-    def loadRes(self, resFile: str | os.PathLike[str] | list[Record] | Array) -> COCO:
+    def loadRes(
+        self, resFile: str | os.PathLike[str] | list[Record] | Array, min_score: float = 0
+    ) -> COCO:
         """Loads a copy of a detector's results. Later changes to the input have no effect.
 
         Args:
             resFile: A JSON file, a list of dicts, or an array as `loadNumpyAnnotations` takes it.
+            min_score: Unless it is 0, results with a lower score are left out.
 
         Returns:
             A new `COCO` with these images and categories, and the results as its annotations.
@@ -244,6 +255,9 @@ class COCO(QuicklyCopied):
         else:
             results.dataset = loaded
             results.createIndex()
+        if min_score:
+            records = results.dataset["annotations"]
+            return COCO.loadRes(self, [one for one in records if one.get("score", 1) >= min_score])
         return results
 
     def loadNumpyAnnotations(self, data: Array) -> list[Record]:
@@ -277,7 +291,7 @@ class COCO(QuicklyCopied):
             >>> COCO().showAnns([{"caption": "A dog on a bicycle"}])
             A dog on a bicycle
         """
-        return real("COCO", "showAnns").showAnns(self, anns, draw_bbox)
+        return real("COCO", "showAnns", PYCOCOTOOLS, FASTER).showAnns(self, anns, draw_bbox)
 
     def download(self, tarDir: str | None = None, imgIds: Any = ()) -> Any:
         """Downloads the images that a folder lacks, from their `coco_url`. Needs pycocotools.
@@ -310,7 +324,7 @@ class COCO(QuicklyCopied):
             >>> COCO("examples/coco/annotations.json").annToRLE(square)["size"]
             [480, 640]
         """
-        return real("COCO", "annToRLE").annToRLE(self, ann)
+        return real("COCO", "annToRLE", PYCOCOTOOLS, FASTER).annToRLE(self, ann)
 
     def annToMask(self, ann: Record) -> Any:
         """Converts an annotation's segmentation to a mask. Needs pycocotools.
@@ -326,7 +340,7 @@ class COCO(QuicklyCopied):
             >>> int(COCO("examples/coco/annotations.json").annToMask(square).sum())
             16
         """
-        return real("COCO", "annToMask").annToMask(self, ann)
+        return real("COCO", "annToMask", PYCOCOTOOLS, FASTER).annToMask(self, ann)
 
 
 def area_of(record: Record) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from boxeval.coco import cells
-from boxeval.coco.accumulation import Accumulation, summary
+from boxeval.coco.accumulation import Accumulation, summary_line
 from boxeval.coco.checks import find_problems
 from boxeval.coco.eval_imgs import EvalImgsStore
 from boxeval.coco.lazy import BuiltOnTouch, forget, supply
@@ -20,9 +20,10 @@ from boxeval.coco.packing import Scope, pack
 from boxeval.coco.params import IOU_TYPES, Grid, Params, in_order, numbers, unique_ids
 from boxeval.coco.selection import choose
 from boxeval.coco.tables import Record
-from boxeval.data.arrays import Floats
 from boxeval.data.schema import ROLES
 from boxeval.errors import InputError, require_choice, warn
+from boxeval.metrics.protocols.coco import COCO, twelve_stats
+from boxeval.metrics.summary import PrecisionRecallTable, Stat
 
 
 class COCOeval:
@@ -148,21 +149,13 @@ class COCOeval:
              Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.358
              ...
         """
-        untouched = None if "eval" in vars(self) else self._accumulated
-        if not (untouched or self.eval):
-            raise RuntimeError("summarize() needs accumulate() first")
-
-        def tables(caps: list[int]) -> list[Floats]:
-            if untouched:
-                return untouched[0].tables(caps)
-            return [self.eval["recall"], self.eval["precision"][..., caps]]
-
         if self.params.iouType == "keypoints":
+            self._require_accumulated()
             real("COCOeval", "iouType='keypoints'").summarize(self)
             return
-        figures, lines = zip(*summary(tables, self.params), strict=True)
-        print(*lines, sep="\n")
-        self.stats = np.array(figures)
+        stats = twelve_stats(COCO, list(self.params.maxDets))
+        self.stats = np.array([*map(self._table(stats).mean, stats)])
+        print(*map(summary_line, stats, self.stats, [self.params] * 12), sep="\n")
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
         """Computes the IoUs in one image and category.
@@ -241,6 +234,24 @@ class COCOeval:
         cell, predictions = (imgId, catId, aRng, maxDet), cells.best_first(predictions, maxDet)
         return cells.matched(cell, p.iouThrs, self.ious, annotations, predictions)
 
+    def _require_accumulated(self) -> Accumulation | None:
+        """Returns the accumulation, unless `eval` has been built and may have been edited."""
+        untouched = None if "eval" in vars(self) else self._accumulated
+        if not (untouched or self.eval):
+            raise RuntimeError("summarize() needs accumulate() first")
+        return untouched[0] if untouched else None
+
+    def _table(self, stats: list[Stat]) -> PrecisionRecallTable:
+        """What these figures are means of."""
+        p, needed = self.params, {stat.cap for stat in stats if not stat.is_recall}
+        chosen = [index for index, cap in enumerate(p.maxDets) if cap in needed]
+        if untouched := self._require_accumulated():
+            recall, precision = untouched.tables(chosen)
+        else:
+            recall, precision = self.eval["recall"], self.eval["precision"][..., chosen]
+        axes = list(p.iouThrs), p.areaRngLbl, p.maxDets, [p.maxDets[index] for index in chosen]
+        return PrecisionRecallTable(recall[:, None], precision, *axes)
+
     def _prepare(self) -> None:
         """Groups the records of `params` into `_gts` and `_dts`, and clears earlier results."""
         iou_type, grid = self.params.iouType, Grid.of(self.params)
@@ -250,9 +261,12 @@ class COCOeval:
             real("COCOeval", f"iouType={iou_type!r}")
         elif is_stock(self, "computeIoU"):  # An override may use another kind of box.
             self._select(grid)
-        self._gts = cells.prepared(self.cocoGt, "annotations", grid, iou_type)
-        self._dts = cells.prepared(self.cocoDt, "predictions", grid, iou_type)
+        vars(self).update(self._cells(grid, iou_type))
         self.evalImgs, self.eval = defaultdict(list), {}
+
+    def _cells(self, grid: Grid, iou_type: str) -> dict[str, Any]:
+        sides = zip(("_gts", "_dts"), (self.cocoGt, self.cocoDt), ROLES, strict=True)
+        return {name: cells.prepared(coco, role, grid, iou_type) for name, coco, role in sides}
 
     def _start_over(self, matching: Matching | None) -> None:
         self._matching, self._matched = matching, (self.cocoGt, self.cocoDt)
@@ -264,12 +278,14 @@ class COCOeval:
             if getattr(self, name) is None:
                 raise InputError(f"{name}: got None, expected a COCO by the time of evaluation")
 
-    def _select(self, grid: Grid) -> Matching:
-        self._require_both_sides()
-        listed = self.cocoGt.getCatIds()
+    def _choose(self, grid: Grid, listed: list[Any]) -> Matching:
         complete = set(grid.categories.tolist()).issuperset(listed)
         sides = zip((self.cocoGt, self.cocoDt), ROLES, strict=True)
-        matching = Matching(grid, *(choose(*side, grid, all_categories=complete) for side in sides))
+        return Matching(grid, *(choose(*side, grid, all_categories=complete) for side in sides))
+
+    def _select(self, grid: Grid) -> Matching:
+        self._require_both_sides()
+        matching = self._choose(grid, listed := self.cocoGt.getCatIds())
         found = find_problems(
             matching, self.cocoGt, self.cocoDt, listed, check_units=self.check_units
         )
@@ -295,7 +311,6 @@ class COCOeval:
     def _build_cells(self) -> None:
         if self._matching is None:
             return supply(self, _gts=defaultdict(list), _dts=defaultdict(list))
-        (coco_gt, coco_dt), grid = self._matched, self._matching.grid
-        annotations = cells.prepared(coco_gt, "annotations", grid, "bbox")
-        predictions = cells.prepared(coco_dt, "predictions", grid, "bbox")
-        return supply(self, _gts=annotations, _dts=predictions)
+        then = copy.copy(self)
+        then.cocoGt, then.cocoDt = self._matched
+        return supply(self, **then._cells(self._matching.grid, "bbox"))

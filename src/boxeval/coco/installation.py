@@ -1,4 +1,4 @@
-"""Makes the drop-in available under pycocotools' module names, and undoes that."""
+"""Makes the drop-in available under the real packages' module names, and undoes that."""
 
 from __future__ import annotations
 
@@ -12,20 +12,29 @@ from typing import Any, NoReturn
 
 from boxeval.coco.coco import COCO
 from boxeval.coco.cocoeval import COCOeval
-from boxeval.coco.original import MODULE_OF, displaced, missing, real
+from boxeval.coco.faster import COCOeval_faster, PrintingCOCOeval
+from boxeval.coco.original import FASTER, HOMES, PYCOCOTOOLS, displaced, is_hidden, missing, real
 from boxeval.coco.params import Params
 
+_OURS = {
+    (PYCOCOTOOLS, "COCO"): COCO,
+    (PYCOCOTOOLS, "COCOeval"): COCOeval,
+    (PYCOCOTOOLS, "Params"): Params,
+    (FASTER, "COCO"): COCO,
+    (FASTER, "COCOeval"): PrintingCOCOeval,
+    (FASTER, "COCOeval_faster"): COCOeval_faster,
+}
 _MASK_FUNCTIONS = ("area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox")
 
 _undo = ExitStack()
 
 
 def install() -> None:
-    """Puts boxeval's classes into `pycocotools.coco` and `pycocotools.cocoeval` for this process.
+    """Puts boxeval's classes into `pycocotools` and `faster_coco_eval` for this process.
 
     Names bound by an earlier `from pycocotools.coco import COCO` keep the real class, which works
-    together with boxeval's. If pycocotools is not installed, those modules and `pycocotools.mask`
-    still become importable. A second call changes nothing.
+    together with boxeval's. A package that is not installed still becomes importable.
+    `init_as_pycocotools()` may come before or after. A second call changes nothing.
 
     Example:
         >>> install()
@@ -36,15 +45,18 @@ def install() -> None:
     """
     if displaced:
         return
-    if sys.modules.get("pycocotools") is None and find_spec("pycocotools") is None:
-        _add_stand_ins()
-    homes = {ours: import_module(MODULE_OF[ours.__name__]) for ours in (COCO, COCOeval, Params)}
+    for package, add in ((PYCOCOTOOLS, _add_pycocotools), (FASTER, _add_faster)):
+        if sys.modules.get(package) is None and find_spec(package) is None:
+            add()
+    homes = {key: import_module(HOMES[key]) for key in _OURS if not is_hidden(key[0])}
     _undo.callback(displaced.clear)
-    for ours, module in homes.items():
-        theirs = displaced[ours.__name__] = getattr(module, ours.__name__, None)
-        setattr(module, ours.__name__, ours)
+    for (package, name), home in homes.items():
+        theirs = displaced[package, name] = getattr(home, name, None)
+        is_exported = package == FASTER and name != "COCOeval"
+        for module in (home, *map(import_module, [FASTER, f"{FASTER}.core"] * is_exported)):
+            setattr(module, name, _OURS[package, name])
+            _undo.callback(setattr, module, name, theirs)
         if theirs is not None:
-            _undo.callback(setattr, module, ours.__name__, theirs)
             # pickle finds a class by its name, and that name now refers to our class.
             copyreg.pickle(theirs, _reduce_real)
             _undo.callback(copyreg.dispatch_table.pop, theirs, None)
@@ -63,21 +75,39 @@ def uninstall() -> None:
     _undo.close()
 
 
-def _add_stand_ins() -> None:
-    def add(name: str) -> Any:
-        if name in sys.modules:  # The entry is None, which is how a process blocks an import.
-            _undo.callback(sys.modules.__setitem__, name, sys.modules[name])
-        sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package="." not in name))
-        _undo.callback(sys.modules.pop, name, None)
-        return sys.modules[name]
+def _add_module(name: str, module: Any = None) -> Any:
+    def remove() -> None:
+        if sys.modules.get(name) is module:
+            del sys.modules[name]
 
-    package = add("pycocotools")
-    for name in ("coco", "cocoeval", "mask"):
-        setattr(package, name, add(f"pycocotools.{name}"))
+    if name in sys.modules:  # The entry is None, which is how a process blocks an import.
+        _undo.callback(sys.modules.setdefault, name, sys.modules[name])
+    module = module or module_from_spec(ModuleSpec(name, None, is_package=True))
+    sys.modules[name] = module
+    _undo.callback(remove)
+    parent, _, own = name.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], own, module)
+    return module
+
+
+def _add_pycocotools() -> None:
+    _, coco, cocoeval, mask = (
+        _add_module(f"{PYCOCOTOOLS}{name}") for name in ("", ".coco", ".cocoeval", ".mask")
+    )
     # Evaluators import the mask functions even if they never use a mask.
     for name in _MASK_FUNCTIONS:
-        setattr(package.mask, name, _refuse_masks)
-    package.coco.maskUtils = package.cocoeval.maskUtils = package.mask
+        setattr(mask, name, _refuse_masks)
+    coco.maskUtils = cocoeval.maskUtils = mask
+
+
+def _add_faster() -> None:
+    package, _, package.coco, package.cocoeval = (
+        _add_module(f"{FASTER}{name}")
+        for name in ("", ".core", ".core.coco", ".core.faster_eval_api")
+    )
+    package.mask = _add_module(f"{FASTER}.core.mask", import_module("pycocotools.mask"))
+    package.init_as_pycocotools = install
 
 
 def _refuse_masks(*_arguments: Any, **_keywords: Any) -> NoReturn:
@@ -85,8 +115,9 @@ def _refuse_masks(*_arguments: Any, **_keywords: Any) -> NoReturn:
 
 
 def _reduce_real(instance: Any) -> tuple[Any, ...]:
-    return _new_real, (type(instance).__name__,), vars(instance)
+    package = type(instance).__module__.partition(".")[0]
+    return _new_real, (type(instance).__name__, package), vars(instance)
 
 
-def _new_real(name: str) -> Any:
-    return object.__new__(real(name, f"this pickled {name}"))
+def _new_real(name: str, package: str = PYCOCOTOOLS) -> Any:
+    return object.__new__(real(name, f"this pickled {name}", package))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from boxeval.coco.files import File
-from boxeval.coco.original import is_stock, real
+from boxeval.coco.original import FASTER, PYCOCOTOOLS, is_stock, real
 from boxeval.coco.sources import (
     AnnotationFile,
     Results,
@@ -108,7 +108,8 @@ def _irregular(coco: Any, results: list[Any], location: str, error: RowError) ->
         return header_of(coco.dataset) | {"annotations": completed(records)}
     if records[0].keys().isdisjoint(("segmentation", "keypoints", "caption")):
         raise InputError(f"{location}[{error.row}]: {error.problem}")
-    dataset: Record = real("COCO", "loading results without boxes").loadRes(coco, records).dataset
+    original = real("COCO", "loading results without boxes", PYCOCOTOOLS, FASTER)
+    dataset: Record = original.loadRes(coco, records).dataset
     return dataset
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxeval.coco.original import is_stock
 from boxeval.coco.params import Grid
-from boxeval.coco.sources import untouched
+from boxeval.coco.sources import as_scalar, untouched
 from boxeval.coco.tables import Record, Role, Table, table_of_records
 from boxeval.data.arrays import Integers
 from boxeval.data.boxes import Side
@@ -74,6 +74,21 @@ def _table(records: list[Record], role: Role) -> Table:
             f"{NAMES[role]}, annotation (id {record.get('id')!r}, image "
             f"{record.get('image_id')!r}): {error.problem}"
         ) from None
+
+
+def records_in(coco: Any, images: list[Any], categories: list[Any]) -> Iterable[Record]:
+    """An empty list stands for all."""
+    records: Iterable[Record] = (
+        [record for image in images for record in coco.imgToAnns.get(image, ())]
+        if images
+        else coco.dataset.get("annotations", ())
+    )
+    wanted = set(map(as_scalar, categories))
+    return (
+        (each for each in records if as_scalar(each["category_id"]) in wanted)
+        if wanted
+        else records
+    )
 
 
 def records_of(coco: Any, role: Role, grid: Grid, *, by_category: bool) -> list[Record]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 import numpy as np
 
 from boxeval import _core
-from boxeval.data import arrays
+from boxeval.data import arrays, detr
 from boxeval.data.arrays import Array, BoxFormat, Integers
 from boxeval.data.boxes import READERS, Boxes, unfit_rows
 from boxeval.data.file_ids import as_text
@@ -74,6 +74,11 @@ class FrameColumns:
                 expected = "a list with one entry per frame"
                 raise InputError(f"{self.side}: got {type(entries).__name__}, expected {expected}")
             entries = list(entries)
+        if detr.are_targets(entries, self.box_format):
+            entries = [
+                self._convert(index, detr.in_pixels, entry, self.box_format)
+                for index, entry in enumerate(entries)
+            ]
         return self.rows.append(entries, self)
 
     def to_boxes(self, ids: EntryIds, **unread: Ids) -> tuple[Boxes, Integers]:
@@ -198,8 +203,8 @@ def says_more(entries: Any) -> bool:
     """Whether the entries have something that only `from_frames` reads: paths or unknown keys."""
     if type(entries) not in (list, tuple) or not entries:
         return False
-    if type(first := entries[0]) is not dict:
-        return hasattr(first, "path") or isinstance(first, Mapping)
+    if type(first := entries[0]) is not dict and not isinstance(first, Mapping):
+        return hasattr(first, "path")
     has_paths = not _PATH_KEYS.isdisjoint(first) and _FRAME_KEYS.isdisjoint(first)
     return has_paths or (_LABEL_KEYS.isdisjoint(first) and not first.keys() <= _KEYS.keys())
 

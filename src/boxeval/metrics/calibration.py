@@ -88,7 +88,7 @@ class Reliability(Ranked[Calibration]):
         if draws.classes is not None:
             raise InputError("per_class: calibration pools the classes")
         sums = (draws._replace(classes=_BINS).sums(rows)[1] for rows in _binned(result._partial))
-        return {"ece": Figure(result.ece, _error(*sums)[None])}
+        return {"ece": Figure(result.ece, _error(*sums)[None], is_biased=True)}
 
 
 def _binned(partial: Partial) -> list[Rows]:

@@ -17,7 +17,7 @@ from boxeval.errors import InputError, require, require_choice, require_known, w
 from boxeval.metrics import ap
 from boxeval.metrics.base import OPTIONS
 from boxeval.metrics.curves import Curve, find_class
-from boxeval.metrics.interpolation import SAMPLINGS
+from boxeval.metrics.interpolation import SAMPLINGS, Sampling
 from boxeval.metrics.matchers import MATCHERS
 from boxeval.metrics.partial import Partial
 from boxeval.metrics.protocols import PROTOCOLS
@@ -211,11 +211,14 @@ class MeanAp(Ranked[MeanAveragePrecision]):
         )
         trials, found = columns["annotations"], dict(zip(means, resampled, strict=True))
         if draws.classes is not None:
-            return {name: Figure(columns[name], each, trials) for name, each in found.items()}
-        figures = {"map": Figure(result.map, found.pop("ap"), trials.sum())}
+            return {
+                name: Figure(columns[name], each, trials, is_biased=True)
+                for name, each in found.items()
+            }
+        figures = {"map": Figure(result.map, found.pop("ap"), trials.sum(), is_biased=True)}
         for name, each in found.items():
             mean = columns[name][trials > 0].mean() if trials.any() else math.nan
-            figures[name] = Figure(mean, each, trials.sum())
+            figures[name] = Figure(mean, each, trials.sum(), is_biased=True)
         return figures
 
     def match_flags(self, partial: Partial) -> ap.MatchFlags:
@@ -251,13 +254,16 @@ class MeanAp(Ranked[MeanAveragePrecision]):
         figures = mean_ap, weighted, read_only(values), (*(stat.name for stat in stats), *more), cut
         return MeanAveragePrecision(*figures, protocol, self.settings, flags, table, self, partial)
 
+    def sampling(self) -> Sampling | None:
+        return SAMPLINGS.get(self.protocol.method)
+
     def _table(self, flags: ap.MatchFlags) -> PrecisionRecallTable:
         protocol, is_exact = self.protocol, MATCHERS[self.protocol.matcher].is_exact
         caps = sorted(set(protocol._caps))
         sampled = sorted({stat.cap for stat in protocol._stats if not stat.is_recall})
         if reference := self.reference():
             found = reference.precision_and_recall(flags, caps, sampled, protocol.method, is_exact)
-        elif (sampling := SAMPLINGS.get(protocol.method)) and not is_exact:
+        elif (sampling := self.sampling()) and not is_exact:
             found = ap.sample_precision([flags], caps, sampled, sampling, for_summary=True)
         else:
             found = ap.integrate_curves(

@@ -16,12 +16,15 @@ class Figure(NamedTuple):
     Attributes:
         resampled: Rows × resamples. NaN where it is undefined.
         trials: If it is a share of independent things, of how many at most.
+        is_biased: Whether it comes out too high or too low on a small set. AP does: a class with
+            few annotations has a ragged curve, and the envelope takes its peaks.
     """
 
     estimate: Any
     resampled: Floats
     trials: Any = 0
     lowest: float = 0.0
+    is_biased: bool = False
 
 
 class Tallies(NamedTuple):

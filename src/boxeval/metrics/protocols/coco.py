@@ -48,10 +48,9 @@ def defined_stats(protocol: Protocol) -> list[Stat]:
     )
 
 
-def cap_warning(cut: int, remedy: str) -> str:
+def cap_warning(cut: int, remedy: str, cap: int = USUAL_CAP) -> str:
     """Few users know of the default cap, which lowers AP in crowded images."""
-    cap = f"COCO's cap of {USUAL_CAP} predictions for each image and class"
-    return f"{cap} cut {cut} of them; {remedy}"
+    return f"COCO's cap of {cap} predictions for each image and class cut {cut} of them; {remedy}"
 
 
 COCO = Protocol(
