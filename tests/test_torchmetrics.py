@@ -138,6 +138,13 @@ def test_bad_batches_leave_no_trace(change, message):
     assert_same(computed(metric, *images(2)), computed(MeanAveragePrecision(), *images(2)))
 
 
+def test_an_untrained_model_gets_a_warning_and_a_figure():
+    preds, target = images(1, 60)
+    preds = [each | {"labels": each["labels"] * 0 + 77} for each in preds]
+    with pytest.warns(UserWarning, match="no label in common"):
+        assert computed(MeanAveragePrecision(), preds, target)["map"] == 0
+
+
 def test_masks_are_refused():
     with pytest.raises(ValueError, match="masks need torchmetrics"):
         MeanAveragePrecision(iou_type="segm")

@@ -102,10 +102,10 @@ def estimates(scene, size, figures, seed, resamples=1000):
     return found
 
 
-def coverage(scene, size, large, figures, trials, first_seed=1001):
+def coverage(scene, size, large, figures, trials, first_seed=2001, resamples=1000):
     truth, covered = estimates(scene, large, figures, 0, 100), Counter()
     for seed in range(first_seed, first_seed + trials):
-        for name, (_, low, high) in estimates(scene, size, figures, seed).items():
+        for name, (_, low, high) in estimates(scene, size, figures, seed, resamples).items():
             covered[name] += low <= truth[name][0] <= high
     return {name: count / trials for name, count in covered.items()}
 

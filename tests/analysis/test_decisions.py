@@ -2,9 +2,11 @@
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
+from analysis.scene_coverage import coverage, photos
 from analysis.scenes import jumble
 from scenes import counts, iou_matrix, scene_boxes
 
@@ -85,6 +87,22 @@ def test_a_class_in_one_image_has_no_clear_change():
     found = paired_difference(mean_average_precision(a, a[:20]), mean_average_precision(a, a))
     yak = next(row for row in found.per_class.to_pylist() if row["label"] == "yak")
     assert (yak["estimate"], yak["low"], yak["high"]) == pytest.approx((1, -1, 1))
+
+
+def test_a_class_in_three_images_has_no_clear_change():
+    a = Boxes(
+        [BOX] * 23, frame=[*range(20), 0, 1, 2], label=["cat"] * 20 + ["yak"] * 3, score=[1] * 23
+    )
+    found = paired_difference(mean_average_precision(a, a[:22]), mean_average_precision(a, a))
+    assert (
+        found.per_class.filter(found.per_class["label"].to_numpy() == "yak")["low"][0].as_py() < 0
+    )
+
+
+def test_intervals_of_map_allow_for_its_bias_on_rare_classes():
+    """Without the allowance, about half of these hold the truth."""
+    shares = coverage(partial(photos, classes=80), 1500, 40_000, ["map"], trials=15, resamples=100)
+    assert min(shares.values()) >= 0.8
 
 
 def test_an_evaluator_gives_the_same_intervals():

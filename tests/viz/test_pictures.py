@@ -205,3 +205,30 @@ def test_each_id_has_its_colour_along_a_track(ax):
     assert ax.lines[0].get_xdata().tolist() == [2.5, 4.5]
     with pytest.raises(InputError, match="sequence: got 'other'"):
         viz.plot_tracks(result, sequence="other", ax=ax)
+
+
+def test_the_miss_rate_of_two_detectors(ax):
+    annotations, predictions = (boxeval.read(f"examples/clip/{side}") for side in ("gt", "pred"))
+    results = {"$all$": predictions, "_half": predictions[::2]}
+    results = {name: boxeval.miss_rate(annotations, each) for name, each in results.items()}
+    assert viz.plot_miss_rate(results, ax=ax) is ax
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    for entry, (name, result) in zip(legend(ax), results.items(), strict=True):
+        assert name.strip("$") in entry
+        assert f"{result.log_average:.1%}" in entry
+
+
+def test_the_reliability_plot(ax):
+    boxes = [[0, 0, 9, 9], [20, 0, 29, 9]]
+    result = boxeval.calibration(Boxes(boxes[:1]), Boxes(boxes, score=[0.85, 0.25]))
+    viz.plot_calibration(result, ax=ax)
+    assert [[0.25, 0], [0.85, 1]] in [line.get_xydata().tolist() for line in ax.lines]
+
+
+def test_a_figure_against_latency(ax):
+    annotations, predictions = (boxeval.read(f"examples/clip/{side}") for side in ("gt", "pred"))
+    table = boxeval.compare(annotations, {"one": predictions}, latencies=[0, 0.1, 0.4], fps=25)
+    viz.plot_latency(table, figure="recall", ax=ax)
+    assert ax.lines[0].get_ydata().tolist() == table["recall"].to_pylist()
+    with pytest.raises(InputError, match="figure: got 'recal'"):
+        viz.plot_latency(table, figure="recal", ax=ax)

@@ -188,6 +188,8 @@ def test_two_sets_are_compared(run, tmp_path):
         "--fail-under",
         "map=0.3",
     )
-    assert re.search(r"mAP</td><td>0\.\d+</td><td>0\.358</td>.*?Better", page.read_text("utf-8"))
+    assert re.search(
+        r"mAP</td><td>\+0\.\d+</td>.*?Better.*?<td>0\.358</td>", page.read_text("utf-8")
+    )
     run("report", a, p, half, "-o", page, "--worst", 0, "--fail-under", "map=0.3", status=1)
     assert "Worse" in page.read_text("utf-8")

@@ -79,8 +79,13 @@ class Spread(NamedTuple):
         widening = np.sqrt(units / (units - 1)) * stdtrit(units - 1, upper)
         with warnings.catch_warnings(action="ignore"):  # About rows that are all NaN.
             found = np.nanquantile(self.errors, [1 - upper, 0.5, upper], axis=1).reshape(3, -1)
+            least = np.nanstd(self.errors, axis=1) * widening
         ends = self.estimate + (found[::2] - found[1]) * widening / NormalDist().inv_cdf(upper)
         if self.is_biased:
+            # A rare class has so few distinct resamples that a percentile can be the median.
+            ends = np.array(
+                [np.fmin(ends[0], self.estimate - least), np.fmax(ends[1], self.estimate + least)]
+            )
             bias = (found[1] - self.estimate) * _BIAS_PER_SHIFT
             ends -= [np.maximum(bias, 0), np.minimum(bias, 0)]
         is_open = ((self.units <= 1) | np.isnan(found[1])) & ~np.isnan(self.estimate)

@@ -20,13 +20,23 @@ from boxeval.metrics.interpolation import SAMPLINGS, Sampling
 from boxeval.metrics.protocols.base import Protocol
 from boxeval.metrics.protocols.coco import COCO, cap_warning, twelve_stats
 from boxeval.metrics.summary import Stat, in_coco_order
+from boxeval.pairing.statistics import PairStatistics
 from boxeval.streaming.evaluators import BaseEvaluator
 from boxeval.torchmetrics.batches import read_batch
 
 _SIZES = ("small", "medium", "large")
 
 
-class _MeanApAt(mean_ap.MeanAp):
+class _InTraining(mean_ap.MeanAp):
+    """An untrained model may predict only absent classes, which must not end the run."""
+
+    def validate(self, statistics: PairStatistics) -> None:
+        super().validate(statistics.unchecked())
+        if problem := next(self.find_problems(statistics), None):
+            warn(str(problem))
+
+
+class _MeanApAt(_InTraining):
     """Samples precision at the given recalls, and takes areas in any unit, as torchmetrics does."""
 
     def __init__(self, protocol: Protocol, recalls: Sequence[float], **settings: Any) -> None:
@@ -66,7 +76,7 @@ class MeanAveragePrecision(Metric):
         backend: With "faster_coco_eval", `map` is under the largest cap even if 100 is among them.
         protocol: As for `mean_average_precision`. Its figures are added under their own names in
             lower case. None gives the figures of torchmetrics.
-        check: False turns off the checks that the two sides line up.
+        check: Whether to warn if the two sides do not seem to line up.
         **kwargs: Those of every torchmetrics `Metric`.
 
     Example:
@@ -114,7 +124,7 @@ class MeanAveragePrecision(Metric):
         elif rec_thresholds or extended_summary:
             raise InputError("protocol: does not go with rec_thresholds or extended_summary")
         else:
-            self._metric = mean_ap.MeanAp(protocol, **settings)
+            self._metric = _InTraining(protocol, **settings)
         self.box_format, self.iou_type, self.average = box_format, ("bbox",), average
         self.iou_thresholds, self.rec_thresholds = list(self._metric.protocol.min_iou), recalls
         self.max_detection_thresholds, self.backend, self.protocol = caps, backend, protocol

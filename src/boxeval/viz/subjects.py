@@ -89,7 +89,9 @@ class Subject(NamedTuple):
                 -row["fp"] - row["fn"],
             )
         )
-        return [_named(row) for row in rows if has_boxes(row)]
+        # A phone shows only the first columns.
+        first = dict.fromkeys(["label", *(k for k in ("ap", "f1") if rows and k in rows[0])])
+        return [first | _named(row) for row in rows if has_boxes(row)]
 
 
 def rescored(counts: Evaluation, **choice: Any) -> Any:
@@ -126,7 +128,7 @@ def comparison(first: Subject, second: Subject, resampling: dict[str, Any]) -> d
         )
         before, after = ({name.lower(): value for name, value in own.items()} for own in values)
         rows += [
-            {"figure": name, "first": before[name], "second": after[name]} | _change(row)
+            {"figure": name} | _change(row) | {"first": before[name], "second": after[name]}
             for row in found.rows
             if (name := row["figure"]) in before
         ]
@@ -139,7 +141,7 @@ def comparison(first: Subject, second: Subject, resampling: dict[str, Any]) -> d
             ]
             own.sort(key=lambda row: (not row["low"] * row["high"] > 0, -abs(row["estimate"])))
             by_class = [
-                {"label": _named(row)["label"], "figure": main} | _change(row)
+                {"label": _named(row)["label"]} | _change(row) | {"figure": main}
                 for row in own[:_MOST_CHANGES]
             ]
     return {"rows": rows, "by_class": by_class, "min_score": first.counts.settings.min_score}
@@ -152,8 +154,8 @@ def _change(row: dict[str, Any]) -> dict[str, str]:
     verdict = "Better" if low > 0 else "Worse" if high < 0 else "Not clear"
     return {
         "change": f"{estimate:+.3f}",
-        "interval": f"{low:+.3f} to {high:+.3f}",
         "verdict": verdict,
+        "interval": f"{low:+.3f} to {high:+.3f}",
     }
 
 
