@@ -24,8 +24,23 @@ find_python_folder(nanobind_folder nanobind)
 find_python_folder(simdjson_folder simdjson)
 find_package(nanobind CONFIG REQUIRED PATHS "${nanobind_folder}/cmake" NO_DEFAULT_PATH)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "MSVC lacks vector extensions. Install Visual Studio's Clang tools.")
+elseif(MSVC)
+  set(gnu "/clang:") # How clang-cl takes the options that cl.exe lacks.
+  add_compile_options(/utf-8)
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX)
+endif()
+if(MINGW)
+  # GCC does not align the stack for AVX on Windows. Its own libraries would have to be shipped.
+  add_compile_options(-Wa,-muse-unaligned-vector-move)
+  add_link_options(-static)
+endif()
+
 # Fused multiply-adds would make the last bit depend on the CPU.
-add_compile_options(-ffp-contract=off -fno-trapping-math)
+add_compile_options(${gnu}-ffp-contract=off ${gnu}-fno-trapping-math)
 if(BOXEVAL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
                       -D_GLIBCXX_ASSERTIONS -O1 -g1)
@@ -50,14 +65,14 @@ list(REMOVE_ITEM sources ${kernel_sources})
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE cpp)
-target_compile_options(_core PRIVATE -Wall -Wextra)
+target_compile_options(_core PRIVATE ${gnu}-Wall -Wextra)
 target_link_libraries(_core PRIVATE Python::NumPy Threads::Threads simdjson)
 
 foreach(name IN LISTS instruction_sets)
   add_library(kernels_${name} OBJECT ${kernel_sources})
   target_include_directories(kernels_${name} PRIVATE cpp)
   target_compile_definitions(kernels_${name} PRIVATE BOXEVAL_ISA=${name})
-  target_compile_options(kernels_${name} PRIVATE -Wall -Wextra ${${name}_flags})
+  target_compile_options(kernels_${name} PRIVATE ${gnu}-Wall -Wextra ${${name}_flags})
   target_link_libraries(_core PRIVATE kernels_${name})
 endforeach()
 

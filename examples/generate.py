@@ -121,8 +121,28 @@ def write_coco(rng, images=40):
     (HERE / "coco" / "predictions.json").write_text(json.dumps(predictions) + "\n")
 
 
+def write_yolo(images=6):
+    """The first images of the COCO example, as a YOLO project and the labels that `val` saves."""
+    dataset, predictions = (
+        json.loads((HERE / "coco" / f"{name}.json").read_text())
+        for name in ("annotations", "predictions")
+    )
+    for folder, records in (("labels/val", dataset["annotations"]), ("predictions", predictions)):
+        (HERE / "yolo" / folder).mkdir(parents=True, exist_ok=True)
+        for image in range(1, images + 1):
+            lines = []
+            for record in (each for each in records if each["image_id"] == image):
+                x, y, width, height = np.divide(record["bbox"], [640, 480, 640, 480])
+                box = " ".join(f"{v:.5f}" for v in (x + width / 2, y + height / 2, width, height))
+                lines.append(f"{record['category_id'] - 1} {box} {record.get('score', '')}".strip())
+            (HERE / "yolo" / folder / f"{image:03}.txt").write_text("\n".join([*lines, ""]))
+    names = ", ".join(each["name"] for each in dataset["categories"])
+    (HERE / "yolo" / "data.yaml").write_text(f"val: images/val\nnames: [{names}]\n")
+
+
 if __name__ == "__main__":
     for seed, name in enumerate(["morning", "noon", "evening"]):
         write_clip(name, np.random.default_rng(seed))
     write_court()
     write_coco(np.random.default_rng(3))
+    write_yolo()

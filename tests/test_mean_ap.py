@@ -33,7 +33,7 @@ def from_json(tmp_path):
 
 def test_coco100(data, from_json):
     dataset, results = (
-        json.loads((data / "coco100" / name).read_text())
+        json.loads((data / "coco100" / name).read_text("utf-8"))
         for name in ("annotations.json", "predictions.json")
     )
     result = from_json(dataset, results)

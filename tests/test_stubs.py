@@ -71,7 +71,7 @@ def test_each_module_has_a_stub():
 
 @pytest.mark.parametrize("name", MODULES)
 def test_a_stub_matches_its_module(name):
-    stub = ast.parse((STUBS / f"{name}.pyi").read_text())
+    stub = ast.parse((STUBS / f"{name}.pyi").read_text("utf-8"))
     assert sorted(differences(MODULES[name], stub.body)) == []
 
 
@@ -85,5 +85,5 @@ def test_a_stub_matches_its_module(name):
     ],
 )
 def test_a_wrong_stub_is_noticed(old, new, reported):
-    stub = ast.parse((STUBS / "__init__.pyi").read_text().replace(old, new))
+    stub = ast.parse((STUBS / "__init__.pyi").read_text("utf-8").replace(old, new))
     assert sorted(differences(_core, stub.body)) == reported

@@ -34,8 +34,9 @@ nb::object to_python(json::List& list) {
     return nb::make_tuple(list.found_as, list.table.rows, columns, list.table.has_more);
 }
 
-nb::tuple read_lists(int descriptor, std::size_t size, const std::vector<ListRequest>& requests,
-                     int threads, std::size_t chunk_bytes) {
+nb::tuple read_lists(platform::FileHandle handle, std::size_t size,
+                     const std::vector<ListRequest>& requests, int threads,
+                     std::size_t chunk_bytes) {
     std::map<std::string, json::Texts> pools;
     std::vector<json::List> lists;
     for (const auto& [keys, fields] : requests) {
@@ -46,7 +47,7 @@ nb::tuple read_lists(int descriptor, std::size_t size, const std::vector<ListReq
     }
     json::Options options{.threads = threads};
     if (chunk_bytes > 0) options.chunk_bytes = chunk_bytes;
-    without_gil(size, [&] { json::read_document({descriptor, size}, options, lists); });
+    without_gil(size, [&] { json::read_document({handle, size}, options, lists); });
 
     nb::list found;
     for (json::List& list : lists) found.append(to_python(list));

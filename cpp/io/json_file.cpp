@@ -1,9 +1,6 @@
 #include "io/json_file.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <system_error>
 
 #include "support/buffer.hpp"
@@ -30,10 +27,12 @@ std::string excerpt(std::string_view text) {
 std::size_t File::read(std::size_t offset, std::size_t count, char* target) const {
     count = std::min(count, size_ - std::min(offset, size_));
     for (std::size_t done = 0; done < count;) {
-        const ssize_t got = pread(descriptor_, target + done, count - done, off_t(offset + done));
+        std::error_code error;
+        const auto got =
+            platform::read_at(handle_, offset + done, count - done, target + done, error);
+        if (error) throw InputError(error.message());
         if (got == 0) throw InputError("the file shrank while it was being read");
-        if (got < 0 && errno != EINTR) throw InputError(std::generic_category().message(errno));
-        done += std::max<ssize_t>(got, 0);
+        done += got;
     }
     return count;
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/platform.hpp"
+
 namespace boxeval::json {
 
 // An error at a byte offset in the file. It becomes an `InputError` once its line is known.
@@ -25,7 +27,7 @@ std::string excerpt(std::string_view text);
 // either would cost more memory than the columns do.
 class File {
   public:
-    File(int descriptor, std::size_t size) : descriptor_(descriptor), size_(size) {}
+    File(platform::FileHandle handle, std::size_t size) : handle_(handle), size_(size) {}
 
     std::size_t size() const { return size_; }
 
@@ -36,7 +38,7 @@ class File {
     std::string location(std::size_t offset) const;
 
   private:
-    int descriptor_;
+    platform::FileHandle handle_;
     std::size_t size_;
 };
 

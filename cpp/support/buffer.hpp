@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <new>
 #include <utility>
 #include <vector>
@@ -12,6 +11,7 @@ namespace boxeval {
 // Allocates cache-line aligned memory. Large allocations ask for huge pages, which makes the first
 // access much cheaper.
 void* allocate_block(std::size_t bytes);
+void free_block(void* block, std::size_t bytes);
 
 template <class T>
 struct UninitializedAllocator {
@@ -22,7 +22,7 @@ struct UninitializedAllocator {
     explicit UninitializedAllocator(const UninitializedAllocator<U>&) {}
 
     T* allocate(std::size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
-    void deallocate(T* block, std::size_t) { std::free(block); }
+    void deallocate(T* block, std::size_t count) { free_block(block, count * sizeof(T)); }
 
     template <class U>
     void construct(U* location) {

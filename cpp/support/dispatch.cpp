@@ -2,6 +2,7 @@
 
 #include "kernels/kernels.hpp"
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 
 namespace boxeval {
 
@@ -20,15 +21,9 @@ namespace {
 std::vector<Kernels> supported_kernels() {
     std::vector<Kernels> supported;
 #ifdef BOXEVAL_X86
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-        __builtin_cpu_supports("bmi2")) {
-        if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-            __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-            supported.push_back(avx512::make_kernels());
-        }
-        supported.push_back(avx2::make_kernels());
-    }
+    const platform::Vectors widest = platform::widest_vectors();
+    if (widest >= platform::Vectors::avx512) supported.push_back(avx512::make_kernels());
+    if (widest >= platform::Vectors::avx2) supported.push_back(avx2::make_kernels());
 #endif
     supported.push_back(baseline::make_kernels());
     return supported;

@@ -1,7 +1,5 @@
 #include "support/parallel.hpp"
 
-#include <sched.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -12,7 +10,9 @@
 #include <system_error>
 #include <thread>
 #include <utility>
+
 #include <vector>
+#include "support/platform.hpp"
 
 namespace boxeval {
 namespace {
@@ -83,14 +83,7 @@ void wait_for_helpers(Job& job, std::size_t helpers) {
 
 int limit_threads(int threads) { return std::exchange(state.limit, threads); }
 
-int available_threads() {
-    if (state.limit > 0) return state.limit;
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-    return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
+int available_threads() { return state.limit > 0 ? state.limit : platform::allowed_cpus(); }
 
 void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
 

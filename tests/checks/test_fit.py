@@ -159,7 +159,7 @@ def test_the_shortcut_for_plain_arrays_changes_no_verdict(seed):
 
 @pytest.mark.parametrize("name", ["mot17", "kitti"])
 def test_benchmarks_keep_the_boxes_that_trackeval_keeps(data, name):
-    expected = json.loads((data / "tracking_expected.json").read_text())
+    expected = json.loads((data / "tracking_expected.json").read_text("utf-8"))
     rows = [row for key, row in expected.items() if key.startswith(name)]
     tp, fp, fn = (sum(row[f"CLR_{count}"] for row in rows) for count in ("TP", "FP", "FN"))
     result = evaluate_files(data / name / "gt", data / name / "pred")

@@ -71,4 +71,4 @@ def test_report_never_replaces_an_input(run, tmp_path):
 )
 def test_tags_as_spreadsheets_save_them(run, save, tmp_path, text):
     run("report", *SIDES, "--tags", save("tags.csv", text), "--worst", 0, "-o", tmp_path / "r.html")
-    assert ">sun<" in (tmp_path / "r.html").read_text()
+    assert ">sun<" in (tmp_path / "r.html").read_text("utf-8")

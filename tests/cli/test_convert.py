@@ -56,7 +56,7 @@ def test_predictions_take_the_annotations_ids(run, data, tmp_path):
     like = voc / "gts/coco_format_v1/instances_default.json"
     options = ["--box-format", "xywh", "--names", voc / "voc.names", "--like", like]
     run("convert", voc / "dets/abs_xywh", target, *options)
-    first, annotations = json.loads(target.read_text())[0], read(like)
+    first, annotations = json.loads(target.read_text("utf-8"))[0], read(like)
     assert annotations.frame_names[first["image_id"]] == "2007_000027.jpg"
     assert annotations.label_names[first["category_id"]] == "person"
 
@@ -75,4 +75,4 @@ def test_refusals_leave_the_folder_as_it_was(run, tmp_path, monkeypatch, argumen
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.json").write_text("[]")
     assert cause in run("convert", "a.json", *arguments.split(), status=2)
-    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"a.json": "[]"}
+    assert {file.name: file.read_text("utf-8") for file in tmp_path.iterdir()} == {"a.json": "[]"}

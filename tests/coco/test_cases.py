@@ -237,7 +237,7 @@ def test_saved_on_windows(tmp_path):
 def test_cut_short(tmp_path, which):
     paths = save(tmp_path, truth_of(A), [found(A)])
     path = Path(paths[which])
-    path.write_text(path.read_text()[:-20])
+    path.write_text(path.read_text("utf-8")[:-20])
     with pytest.raises(InputError, match=rf"{path.name}.*line 1 column \d+"):
         plain(OURS, *paths)
 

@@ -26,7 +26,7 @@ def files(tmp_path):
 
 
 def results_in(path):
-    return json.loads(Path(path).read_text())
+    return json.loads(Path(path).read_text("utf-8"))
 
 
 def as_array(results, dtype):

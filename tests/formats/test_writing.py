@@ -130,7 +130,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, name):
         patch.setattr("os.fsync", full)
         with pytest.raises(InputError, match="No space left"):
             rich().write(path)
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    assert (list(tmp_path.iterdir()), path.read_text("utf-8")) == ([path], "old")
     rich().write(path)
     assert (len(read(path)), path.stat().st_mode & 0o777) == (2, 0o600)
 
@@ -150,7 +150,7 @@ def test_normalised_boxes_need_sizes_for_coco(save, tmp_path):
     with pytest.raises(InputError, match="image_size"):
         read(folder).write(tmp_path / "a.json")
     read(folder, image_size=(100, 50)).write(tmp_path / "a.json")
-    saved = json.loads((tmp_path / "a.json").read_text())
+    saved = json.loads((tmp_path / "a.json").read_text("utf-8"))
     assert saved["annotations"][0]["bbox"] == [40, 15, 20, 20]
     assert saved["images"] == [{"id": "a", "file_name": "a", "width": 100, "height": 50}]
 

@@ -16,7 +16,7 @@ def assert_figures(found, expected):
 
 @pytest.fixture
 def expected(data):
-    return json.loads((data / "tracking_expected.json").read_text())
+    return json.loads((data / "tracking_expected.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(("name", "offset"), [("basketball", 1), ("mot17", None)])
@@ -51,7 +51,7 @@ def as_text(rows, separator=","):
 
 @pytest.mark.parametrize("backend", ["native", "python"])
 def test_small_cases(data, save, backend):
-    for case in json.loads((data / "tracking_cases.json").read_text()).values():
+    for case in json.loads((data / "tracking_cases.json").read_text("utf-8")).values():
         paths = (
             save(f"{side}.txt", as_text(case[side])) for side in ("annotations", "predictions")
         )

@@ -14,7 +14,7 @@ _Column: TypeAlias = tuple[_Bytes, Integers, Integers, int, int]
 # Returns each list's key, length, columns and whether it has more, then each pool's
 # bytes and offsets.
 def read_lists(
-    descriptor: int,
+    handle: int,
     size: int,
     requests: Sequence[tuple[Sequence[str], Sequence[tuple[str, str, str]]]],
     threads: int,

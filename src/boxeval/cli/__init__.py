@@ -19,6 +19,7 @@ from boxeval import InputError, ShardError
 from boxeval.cli.flags import with_flags
 from boxeval.cli.options import as_keywords
 from boxeval.cli.output import print_line, print_note
+from boxeval.support.platform import is_broken_pipe
 
 # Each names a module of this package with `declare` and `run`. Its docstring is the help.
 COMMANDS = (
@@ -34,6 +35,7 @@ COMMANDS = (
     "report",
     "convert",
 )
+_AS_BY_SIGPIPE = 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,10 +62,10 @@ def main(arguments: Iterable[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         print_note("interrupted")
         sys.exit(128 + signal.SIGINT)
-    except BrokenPipeError:  # The reader has seen enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
     except (InputError, ShardError, OSError) as error:
+        if isinstance(error, OSError) and is_broken_pipe(error):  # As after `head` has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(_AS_BY_SIGPIPE)
         print_note(f"error: {with_flags(str(error))}")
         sys.exit(2)
     sys.exit(0)

@@ -32,6 +32,8 @@ def read_image_labels(given: Any) -> ImageLabels:
     table, locate = (
         read_text_table(require_file(Path(given)), ["frame"]) if is_file else _chunk(given)
     )
+    if not len(table):
+        raise InputError(f"image_labels: {source} has no rows")
     columns = {}
     for field, usual in _FIELDS.items():
         if len(names := [name for name in table.column_names if field_of(name) == field]) != 1:

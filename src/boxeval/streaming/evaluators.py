@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import weakref
 from typing import Any, Generic, Self
@@ -19,6 +18,7 @@ from boxeval.metrics.tracking.result import Tracking
 from boxeval.pairing.inputs import Batch, BoxesLike, IdLists, as_boxes, fit_a_batch
 from boxeval.streaming.holding import Holding
 from boxeval.streaming.state import Snapshot, State
+from boxeval.support.platform import around_fork
 
 # Lists wait until they hold this many boxes and frames, which spreads the fixed cost of a call.
 _WAITING_SIZE = 1 << 17
@@ -265,4 +265,4 @@ def _release_all() -> None:
         lock.release()
 
 
-os.register_at_fork(before=_hold_all, after_in_parent=_release_all, after_in_child=_release_all)
+around_fork(_hold_all, _release_all)

@@ -48,15 +48,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: is not a regular file, so it cannot be replaced")
     draft = target.with_name(f".boxeval-{os.urandom(8).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
-            try:
+        file = draft.open("xb")
+        try:
+            with file:
                 if target.exists():
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+            draft.replace(target)  # Windows renames only a file that is closed.
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None

@@ -16,6 +16,7 @@ from boxeval.data.arrays import Array, Integers
 from boxeval.data.ids import Ids
 from boxeval.errors import InputError
 from boxeval.formats._io.opening import NOT_UTF8, is_compressed, opened
+from boxeval.support.platform import handle_of
 
 RECORD_KEYS = ("annotations", "predictions", "results", "detections")
 
@@ -172,7 +173,7 @@ def read_columns(
             raise InputError(f"{path}: {NOT_UTF8}")
         try:
             lists, pools = _core.coco_json.read_lists(
-                file.fileno(), status.st_size, requests, threads, chunk_bytes
+                handle_of(file), status.st_size, requests, threads, chunk_bytes
             )
         except InputError as error:
             raise InputError(f"{path}, {error}") from None
