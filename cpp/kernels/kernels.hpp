@@ -79,6 +79,8 @@ struct FrameRun {
     std::size_t frames;
 };
 
+constexpr std::size_t search_block = 64;
+
 // The columns' state during one search for a shortest augmenting path.
 struct PathSearch {
     std::size_t columns;
@@ -86,7 +88,7 @@ struct PathSearch {
     const double* open_dual;  // -infinity for closed columns and for padding.
     const double* priority;   // Breaks ties in distance: the highest wins.
     double* distance;
-    std::int64_t* previous_row;
+    double* block_minima;  // One vector for each `search_block` columns.
 };
 
 struct NearestColumn {
@@ -138,8 +140,8 @@ struct Kernels {
                         std::int64_t* rank);
 
     // Returns a NaN distance if a search's first row holds a NaN or an infinitely good cost.
-    NearestColumn (*relax_row)(const PathSearch&, const double* costs, std::int64_t row,
-                               double reached, double row_dual, bool first);
+    NearestColumn (*relax_row)(const PathSearch&, const double* costs, double reached,
+                               double row_dual, bool first);
 };
 
 // Returns the fastest kernels that this CPU supports, unless `select_kernels` chose others.

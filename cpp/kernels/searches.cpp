@@ -5,49 +5,56 @@ namespace boxeval::BOXEVAL_ISA {
 namespace {
 
 template <bool first>
-NearestColumn relax_as(const PathSearch search, const double* costs, std::int64_t row,
-                       double reached, double row_dual) {
+NearestColumn relax_as(const PathSearch search, const double* costs, double reached,
+                       double row_dual) {
     Doubles invalid{};
     const auto relax = [&](std::size_t j, Doubles cost) {
         if constexpr (first) invalid = search.sign * cost > -infinity ? invalid : splat(1.0);
         const Doubles through =
             ((reached + search.sign * cost) - row_dual) - load(search.open_dual + j);
-        const Doubles known = first ? splat(infinity) : load(search.distance + j);
-        const Doubles distance = min(through, known);
-        store(search.previous_row + j,
-              first ? splat(row) : (through < known ? splat(row) : load(search.previous_row + j)));
+        const Doubles distance = min(through, first ? splat(infinity) : load(search.distance + j));
         store(search.distance + j, distance);
         return distance;
     };
-    // Two running minima (and maxima below), so that a step need not wait for the previous one.
-    Doubles nearest = splat(infinity), also_nearest = nearest;
+    Doubles nearest = splat(infinity);
+    double* minima = search.block_minima;
     std::size_t j = 0;
-    for (; j + 2 * width <= search.columns; j += 2 * width) {
-        nearest = min(nearest, relax(j, load(costs + j)));
-        also_nearest = min(also_nearest, relax(j + width, load(costs + j + width)));
+    for (; j + search_block <= search.columns; j += search_block, minima += width) {
+        // Two running minima, so that a step need not wait for the previous one.
+        Doubles own = splat(infinity), also = own;
+        for (std::size_t k = j; k < j + search_block; k += 2 * width) {
+            own = min(own, relax(k, load(costs + k)));
+            also = min(also, relax(k + width, load(costs + k + width)));
+        }
+        store(minima, own = min(own, also));
+        nearest = min(nearest, own);
     }
-    for (; j < search.columns; j += width) {
-        const std::size_t left = search.columns - j;
-        nearest = min(nearest, relax(j, load_first(costs + j, left < width ? left : width)));
-    }
+    Doubles rest = splat(infinity);
+    for (; j + width <= search.columns; j += width) rest = min(rest, relax(j, load(costs + j)));
+    if (j < search.columns) rest = min(rest, relax(j, load_first(costs + j, search.columns - j)));
+    store(minima, rest);
     if (first && bits_at_least(invalid, splat(1.0)) != 0) return {__builtin_nan(""), 0};
-    nearest = lowest(min(nearest, also_nearest));
+    nearest = lowest(min(nearest, rest));
 
-    const auto priority_at = [&](std::size_t k) {
-        return load(search.distance + k) == nearest ? load(search.priority + k) : splat(-infinity);
-    };
-    Doubles priority = splat(-infinity), also_priority = priority;
-    for (j = 0; j + width < search.columns; j += 2 * width) {
-        priority = max(priority, priority_at(j));
-        also_priority = max(also_priority, priority_at(j + width));
+    Doubles priority = splat(-infinity);
+    minima = search.block_minima;
+    for (j = 0; j < search.columns; j += search_block, minima += width) {
+        if (bits_at_least(nearest, load(minima)) == 0) continue;
+        const std::size_t end =
+            j + search_block < search.columns ? j + search_block : search.columns;
+        Doubles own = splat(-infinity);
+        for (std::size_t k = j; k < end; k += width) {
+            const Integers is_nearest = load(search.distance + k) == nearest;
+            own = max(own, is_nearest ? load(search.priority + k) : splat(-infinity));
+        }
+        priority = max(priority, own);
     }
-    if (j < search.columns) priority = max(priority, priority_at(j));
-    return {nearest[0], highest(max(priority, also_priority))[0]};
+    return {nearest[0], highest(priority)[0]};
 }
 
-NearestColumn relax_row(const PathSearch& search, const double* costs, std::int64_t row,
-                        double reached, double row_dual, bool first) {
-    return (first ? relax_as<true> : relax_as<false>)(search, costs, row, reached, row_dual);
+NearestColumn relax_row(const PathSearch& search, const double* costs, double reached,
+                        double row_dual, bool first) {
+    return (first ? relax_as<true> : relax_as<false>)(search, costs, reached, row_dual);
 }
 
 void heaviest_edges(const std::uint32_t* starts, const double* weights, std::size_t rows,

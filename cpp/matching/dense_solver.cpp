@@ -42,10 +42,28 @@ void DenseSolver::reset(std::size_t rows, std::size_t columns) {
     std::fill_n(at_least(column_of_, rows), rows, -1);
     std::fill_n(at_least(row_of_, columns), columns, -1);
     at_least(distance_, padded);
-    at_least(previous_row_, padded);
+    at_least(block_minima_, (columns / search_block + 1) * lane_padding);
     at_least(waiting_, columns);
     at_least(closed_, rows);
     for (std::size_t j = 0; j < columns; ++j) put(Row(j), Row(columns - 1 - j));
+}
+
+// A column's predecessor is the first row that gave it its distance. Finding that again for the few
+// columns on the path is cheaper than recording it for all.
+void DenseSolver::flip_path(const double* costs, const PathSearch& search, Row start, Row steps) {
+    while (steps >= 0) {
+        const Closed& end = closed_[steps];
+        Row step = -1, row = start;
+        for (double reached = 0; step + 1 < steps;) {
+            const double cost = search.sign * costs[row * search.columns + end.column];
+            if (((reached + cost) - u_[row]) - v_[end.column] == end.distance) break;
+            row = closed_[++step].row;
+            reached = closed_[step].distance;
+        }
+        row_of_[end.column] = row;
+        column_of_[row] = end.column;
+        steps = step;
+    }
 }
 
 bool DenseSolver::augment(const double* costs, const PathSearch& search, Row start) {
@@ -55,28 +73,24 @@ bool DenseSolver::augment(const double* costs, const PathSearch& search, Row sta
     double reached = 0;
     for (Row row = start; row >= 0; row = row_of_[sink]) {
         const NearestColumn nearest =
-            relax_row(search, costs + row * search.columns, row, reached, u_[row], closed == 0);
+            relax_row(search, costs + row * search.columns, reached, u_[row], closed == 0);
         reached = nearest.distance;
         if (!(reached < infinity)) return false;
         const Row index = Row(nearest.priority > 0 ? nearest.priority - 1 : -nearest.priority);
         sink = waiting_[index];
+        closed_[closed] = {sink, index, row_of_[sink], reached};
         if (nearest.priority > 0) break;
-        put(waiting_[last_index - closed], index);
-        closed_[closed++] = {sink, index, reached};
+        put(waiting_[last_index - closed++], index);
         open_v_[sink] = -infinity;
         distance_[sink] = infinity;
     }
 
+    flip_path(costs, search, start, closed);
     u_[start] += reached;
     for (Row k = 0; k < closed; ++k) {
         const Row column = closed_[k].column;
-        u_[row_of_[column]] += reached - closed_[k].distance;
+        u_[closed_[k].row] += reached - closed_[k].distance;
         open_v_[column] = v_[column] -= reached - closed_[k].distance;
-    }
-    for (Row column = sink, row = -1; row != start;) {
-        row = Row(previous_row_[column]);
-        row_of_[column] = row;
-        std::swap(column_of_[row], column);
     }
     const auto put_back = [&](Row column) { put(column, last_index - column); };
     for (Row k = 0; k < closed; ++k) {
@@ -98,7 +112,7 @@ void DenseSolver::solve(const double* costs, std::size_t rows, std::size_t colum
     reset(rows, columns);
     const double sign = maximize ? -1 : 1;
     const PathSearch search{
-        columns, sign, open_v_.data(), priority_.data(), distance_.data(), previous_row_.data()};
+        columns, sign, open_v_.data(), priority_.data(), distance_.data(), block_minima_.data()};
     for (std::size_t row = 0; row < rows; ++row) {
         if (columns > 512) checkpoint();
         if (augment(costs, search, Row(row))) continue;

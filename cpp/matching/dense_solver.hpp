@@ -18,18 +18,18 @@ class DenseSolver {
 
   private:
     struct Closed {
-        Row column, index;
+        Row column, index, row;
         double distance;
     };
 
     void reset(std::size_t rows, std::size_t columns);
     // Returns false if no finite assignment exists or a cost is invalid.
     bool augment(const double* costs, const PathSearch& search, Row row);
+    void flip_path(const double* costs, const PathSearch& search, Row start, Row steps);
     void put(Row column, Row index);
 
     bool transposed_ = false;
-    Buffer<double> transpose_, u_, v_, open_v_, priority_, distance_;
-    Buffer<std::int64_t> previous_row_;
+    Buffer<double> transpose_, u_, v_, open_v_, priority_, distance_, block_minima_;
     Buffer<Row> column_of_, row_of_, waiting_;
     Buffer<Closed> closed_;
 };

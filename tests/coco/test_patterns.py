@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -231,3 +232,42 @@ def test_an_annotation_file_with_scores_serves_as_predictions(tmp_path):
         record["score"] = number % 3 / 3
     path, _ = save(tmp_path, dataset, [])
     agree(lambda library: run(library.COCOeval(library.COCO(path), library.COCO(path), "bbox")))
+
+
+def lower_in_place(evaluator):
+    for matrix in evaluator.ious.values():
+        if len(matrix):
+            matrix *= 0.8
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lower_in_place,
+        lambda evaluator: setattr(evaluator, "_dts", defaultdict(list)),
+        lambda evaluator: [
+            each.update(ignore=1) for cell in evaluator._gts.values() for each in cell
+        ],
+        lambda evaluator: evaluator.params.iouThrs.__imul__(0.5),
+        lambda evaluator: evaluator.params.maxDets.__setitem__(slice(None), [1, 1, 1]),
+        lambda evaluator: evaluator.params.areaRng[1].__setitem__(1, 2000),
+        lambda evaluator: None,
+    ],
+)
+def test_edits_between_the_steps_take_effect(edit):
+    def entries(library):
+        dataset, results = scene(2)
+        truth = indexed(library, dataset)
+        evaluator = library.COCOeval(truth, truth.loadRes(results), "bbox")
+        evaluator._prepare()
+        p = evaluator.params
+        cells = [(image, label) for image in p.imgIds for label in p.catIds]
+        evaluator.ious = {cell: evaluator.computeIoU(*cell) for cell in cells}
+        edit(evaluator)
+        asked = [(*cell, sizes, p.maxDets[-1]) for cell in cells for sizes in p.areaRng]
+        for entry in filter(None, (evaluator.evaluateImg(*each) for each in asked[::2])):
+            entry.clear()
+        evaluator = copy.deepcopy(evaluator)
+        return [evaluator.evaluateImg(*each) for each in asked]
+
+    assert_same(entries(OURS), entries(THEIRS))

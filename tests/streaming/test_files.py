@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -202,7 +201,7 @@ def dying_once(work, marker):
     def run(shard):
         if "clip9" in shard.name and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return work(shard)
 
     return run

@@ -11,6 +11,7 @@ import numpy as np
 
 from boxeval.coco import cells
 from boxeval.coco.accumulation import Accumulation, summary_line
+from boxeval.coco.answers import UNKNOWN, Answers
 from boxeval.coco.checks import find_problems
 from boxeval.coco.eval_imgs import EvalImgsStore
 from boxeval.coco.lazy import BuiltOnTouch, forget, supply
@@ -57,6 +58,7 @@ class COCOeval:
     check_units = True
 
     _matching: Matching | None = None
+    _answers: Answers | None = None
     _matched: tuple[Any, Any] = (None, None)
     _accumulated: tuple[Accumulation, Any] | None = None
     _warned: frozenset[str] = frozenset()
@@ -176,6 +178,10 @@ class COCOeval:
             [0.9, 0.0]
         """
         p = self.params
+        if (answers := self._valid_answers()) and (
+            found := answers.ious(imgId, catId, p)
+        ) is not UNKNOWN:
+            return found
         if p.iouType != "bbox":
             return real("COCOeval", f"iouType={p.iouType!r}").computeIoU(self, imgId, catId)
         annotations = cells.in_cell(self._gts, p, imgId, catId)
@@ -227,6 +233,10 @@ class COCOeval:
             [1, 2]
         """
         p = self.params
+        if answers := self._valid_answers():
+            found: Record | None = answers.entry(imgId, catId, aRng, maxDet, p, self.ious)
+            if found is not UNKNOWN:
+                return found
         annotations = cells.in_cell(self._gts, p, imgId, catId)
         predictions = cells.in_cell(self._dts, p, imgId, catId)
         if not annotations and not predictions:
@@ -259,10 +269,22 @@ class COCOeval:
         self._require_both_sides()
         if iou_type != "bbox":
             real("COCOeval", f"iouType={iou_type!r}")
-        elif is_stock(self, "computeIoU"):  # An override may use another kind of box.
-            self._select(grid)
-        vars(self).update(self._cells(grid, iou_type))
+        # An override may use another kind of box.
+        matching = (
+            self._select(grid) if iou_type == "bbox" and is_stock(self, "computeIoU") else None
+        )
+        self._answers = None
+        if matching and fits_engine(grid) and is_stock(self, "_prepare", "evaluateImg"):
+            self._start_over(matching)
+            self._answers = Answers(matching)
+        else:
+            vars(self).update(self._cells(grid, iou_type))
         self.evalImgs, self.eval = defaultdict(list), {}
+
+    def _valid_answers(self) -> Answers | None:
+        """A caller who has the cells may have changed them."""
+        state = self.__dict__
+        return None if "_gts" in state or "_dts" in state else self._answers
 
     def _cells(self, grid: Grid, iou_type: str) -> dict[str, Any]:
         sides = zip(("_gts", "_dts"), (self.cocoGt, self.cocoDt), ROLES, strict=True)
@@ -270,7 +292,7 @@ class COCOeval:
 
     def _start_over(self, matching: Matching | None) -> None:
         self._matching, self._matched = matching, (self.cocoGt, self.cocoDt)
-        self._accumulated = None
+        self._accumulated = self._answers = None
         forget(self, "evalImgs", "ious", "eval", "_gts", "_dts")
 
     def _require_both_sides(self) -> None:

@@ -132,10 +132,13 @@ class EvalImgsStore(NamedTuple):
         ious: dict[tuple[Any, Any], Any] = {
             (image, label): [] for image in self.images for label in classes
         }
-        both = (np.diff(self.prediction_starts) > 0) & (np.diff(self.annotation_starts) > 0)
-        for cell in np.flatnonzero(both).tolist():
-            ious[self._key(cell)] = self._matrix(*self._rows(cell))
+        ious.update(self.matrices())
         return ious
+
+    def matrices(self) -> dict[tuple[Any, Any], Floats]:
+        both = (np.diff(self.prediction_starts) > 0) & (np.diff(self.annotation_starts) > 0)
+        cells = np.flatnonzero(both).tolist()
+        return {self._key(cell): self._matrix(*self._rows(cell)) for cell in cells}
 
     def entry(self, index: int) -> Record:
         sizes, cell = divmod(index, len(self.cells))
