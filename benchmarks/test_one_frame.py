@@ -60,3 +60,14 @@ SOLVERS = {
 def test_linear_sum_assignment(race, shape, entrant):
     costs = 1 - boxeval.pairwise_iou(*frame(*shape))
     race("`linear_sum_assignment`, {}×{}".format(*shape), entrant, partial(SOLVERS[entrant], costs))
+
+
+@pytest.mark.parametrize("entrant", SOLVERS)
+@pytest.mark.parametrize("canvas", [100, 300, 1000])
+def test_many_overlaps(race, request, canvas, entrant):
+    """Unrelated boxes on each side, so that many want the same partner."""
+    rng = np.random.default_rng(request.config.option.seed)
+    corners = (rng.random((count, 2)) * canvas for count in (1900, 2100))
+    ious = boxeval.pairwise_iou(*(np.c_[c, c + rng.uniform(30, 120, c.shape)] for c in corners))
+    row = f"`linear_sum_assignment`, 1900×2100, {(ious > 0).mean():.0%} of pairs overlap"
+    race(row, entrant, partial(SOLVERS[entrant], 1 - ious))

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from functools import partial
 
 import hotcoco
 import numpy as np
@@ -35,6 +36,15 @@ def test_against_coco(stopwatch, workload, name):
         stopwatch([*rows.values()], "boxeval's `coco`", others["coco"], rounds=2)
         for key, row in rows.items():
             assert stopwatch(row, "boxeval", others[key], rounds=2).settings
+
+
+def test_named_images(stopwatch, coco_files):
+    """From a COCO file, whose names order the ties under these protocols."""
+    sides = [boxeval.read(path) for path in coco_files("coco")]
+    for protocol in ("ultralytics", "openimages", "ilsvrc") * 3:
+        for entrant, own in (("boxeval", protocol), ("boxeval's `coco`", "coco")):
+            scoring = partial(boxeval.mean_average_precision, *sides, protocol=own)
+            assert stopwatch(f"`{protocol}`, `coco` with names", entrant, scoring).map > 0
 
 
 def test_delay(stopwatch, workload):

@@ -9,6 +9,11 @@ from boxeval.cli import main
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("it needs fork, named pipes or POSIX signals")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which lies beside the checkout."""

@@ -127,3 +127,10 @@ def test_joined_chunks_have_the_statistics_of_all_their_boxes():
     chunks = [Boxes([[0, 0, 0.5, 0.5]]), Boxes([]), Boxes([[0, 0, 90, 40], [5, 5, 70, 60]])]
     joined = concatenate([*chunks, chunks[2][1:]])
     assert joined._statistics[:3] == Boxes(joined.boxes)._statistics[:3] == (True, 90, 3)
+
+
+@pytest.mark.parametrize("odd", ["é", "扡", "", "a\0", np.str_("c")])
+def test_lists_of_strings(odd):
+    """In memory, the second of these has the bytes of "ab"."""
+    labels = ["ab", "ab", odd, "a", "ab", odd, *map(str, range(200)), "7"]
+    assert Boxes([[0, 0, 1, 1]] * len(labels), label=labels).label.tolist() == labels

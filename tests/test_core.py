@@ -76,6 +76,7 @@ def long_frames(function):
 @pytest.mark.parametrize(
     "prepare", [long_assignment, lambda: long_frames(evaluate), lambda: long_frames(pr_curve)]
 )
+@pytest.mark.posix
 def test_a_signal_ends_a_long_call(prepare):
     """The handler runs five times at one instruction only if the core lets it, and the signals
     come from a Python thread, which runs only if the GIL is released."""
@@ -146,6 +147,7 @@ def threaded_counts(seed):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
 def test_works_after_fork():
     expected = threaded_counts(0)
     with multiprocessing.get_context("fork").Pool(1) as pool:

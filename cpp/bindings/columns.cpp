@@ -2,7 +2,7 @@
 #include <string_view>
 
 #include "bindings/arrays.hpp"
-#include "support/integer_map.hpp"
+#include "support/factorize.hpp"
 #include "support/statistics.hpp"
 
 namespace boxeval {
@@ -72,21 +72,7 @@ nb::tuple factorize_records(nb::handle bytes, std::size_t record_size) {
             return std::string_view(reinterpret_cast<const char*>(&data[row * record_size]),
                                     record_size);
         };
-        IntegerMap code_of_hash;
-        for (std::size_t i = 0; i < size; ++i) {
-            if (i > 0 && record(i) == record(i - 1)) {
-                codes.data[i] = codes.data[i - 1];
-                continue;
-            }
-            // On a hash collision, tries the next key.
-            for (std::uint64_t key = std::hash<std::string_view>{}(record(i));; ++key) {
-                if (code_of_hash.insert(std::int64_t(key), Row(first_rows.size())))
-                    first_rows.push_back(std::int64_t(i));
-                codes.data[i] = code_of_hash.find(std::int64_t(key));
-                const auto first = std::size_t(first_rows[codes.data[i]]);
-                if (first == i || record(first) == record(i)) break;
-            }
-        }
+        first_rows = factorize_texts({codes.data, size}, record);
     });
     return nb::make_tuple(codes.object, to_array(std::move(first_rows)));
 }

@@ -54,6 +54,10 @@ std::optional<double> parse_real(std::string_view token) {
     return {};
 }
 
+bool scale_digits(std::uint64_t digits, int exponent, bool is_negative, double& value) {
+    return numbers::compute_float_64(exponent, digits, is_negative, value);
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view token) {
     const auto whole = numbers::parse_integer(reinterpret_cast<const std::uint8_t*>(token.data()));
     if (!whole.error()) return whole.value_unsafe();

@@ -23,6 +23,9 @@ bool is_atom(std::string_view token);
 // are correctly rounded. They may be in quotes, as converters from XML leave them.
 std::optional<double> parse_real(std::string_view token);
 
+// Rounds digits × 10^exponent correctly. Returns false in the rare case that it cannot.
+bool scale_digits(std::uint64_t digits, int exponent, bool is_negative, double& value);
+
 // Accepts 7 and 7.0, but not a float so large that several integers round to it.
 std::optional<std::int64_t> parse_integer(std::string_view token);
 

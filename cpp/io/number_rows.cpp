@@ -36,6 +36,10 @@ bool read_real(const char*& at, double& value) {
         value = is_negative ? -value : value;
         return true;
     }
+    // Nineteen digits fit into 64 bits. Python's `repr` writes up to 17.
+    if (whole + decimals <= 19 && (*at | ' ') != 'e' &&
+        json::scale_digits(digits, -int(decimals), is_negative, value))
+        return true;
     while (is_in_number(*at) || (*at | ' ') == 'e' || *at == '+') ++at;
     // `parse_real` reads past the number, so it gets a copy with spaces after it.
     std::array<char, 128> padded{};

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <bit>
+#include <string_view>
 
 namespace boxeval {
 namespace {
@@ -52,6 +53,16 @@ bool append_values(nb::handle object, std::size_t count, Buffer<To>& column) {
                append_as<std::int32_t>(array, count, column) ||
                append_as<std::uint8_t>(array, count, column);
     }
+}
+
+// A view of a plain PyTorch tensor on the CPU. Anything else is left to the converter.
+nb::object as_array(nb::object value) {
+    if (std::string_view(Py_TYPE(value.ptr())->tp_name) != "Tensor") return value;
+    nb::object array = nb::steal(PyObject_CallMethod(value.ptr(), "numpy", nullptr));
+    if (array.is_valid()) return array;
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
+    PyErr_Clear();
+    return value;
 }
 
 template <class Stored>
@@ -125,7 +136,7 @@ std::uint64_t FrameList::find_values(nb::handle entry, Values& values, std::size
 
 void FrameList::add_frame(const Values& values, std::uint64_t found, std::size_t index,
                           nb::handle converter) {
-    nb::object given = values[boxes].is_valid() ? values[boxes] : nb::none();
+    nb::object given = values[boxes].is_valid() ? as_array(values[boxes]) : nb::none();
     if (!ready_boxes(given, {})) given = converter.attr("boxes")(given, index);
     const std::size_t before = rows(), count = require_boxes(given, {}).size;
     auto* array = reinterpret_cast<PyArrayObject*>(given.ptr());
@@ -143,7 +154,7 @@ void FrameList::add_frame(const Values& values, std::uint64_t found, std::size_t
         const std::string& name = fields_[field].name;
         const auto add = [&]<class T>(Buffer<T>& column) {
             if (count > 0 && column.size() != before) column.resize(before, missing<T>);
-            if (append_values(values[field], count, column)) return false;
+            if (append_values(as_array(values[field]), count, column)) return false;
             const nb::object converted =
                 converter.attr("column")(name, values[field], count, index);
             if (!append_values(nb::object(converted[0]), count, column))

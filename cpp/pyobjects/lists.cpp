@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "bindings/arrays.hpp"
+#include "support/factorize.hpp"
 
 namespace boxeval {
 namespace {
@@ -85,11 +86,47 @@ nb::object factorize(const nb::list& objects, const nb::dict& vocabulary) {
     return codes.object;
 }
 
+// Returns each string's code and the distinct strings, or None unless all are plain and Latin-1. It
+// writes to no object, and the strings that it returns are copies that lie close together, because
+// fetching scattered objects is what takes the time.
+nb::object factorize_strings(const nb::list& strings) {
+    const std::size_t size = strings.size();
+    NewArray<std::int64_t> codes(size);
+    if (strings.size() != size) return nb::none();
+    PyObject* const* items = PySequence_Fast_ITEMS(strings.ptr());
+    bool is_plain = true;
+    const auto text_at = [&](std::size_t row) {
+        __builtin_prefetch(items[std::min(row + 48, size - 1)]);
+        PyObject* item = items[row];
+        is_plain = is_plain && PyUnicode_CheckExact(item) && PyUnicode_KIND(item) == 1;
+        if (!is_plain) return std::string_view();
+        return std::string_view(static_cast<const char*>(PyUnicode_DATA(item)),
+                                PyUnicode_GET_LENGTH(item));
+    };
+    const Buffer<std::int64_t> first_rows = factorize_texts({codes.data, size}, text_at);
+    if (!is_plain) return nb::none();
+    // Making a string never starts the garbage collector, which could change the list.
+    std::vector<nb::object> copies;
+    copies.reserve(first_rows.size());
+    for (const std::int64_t row : first_rows) {
+        if (copies.size() + 8 < first_rows.size())
+            __builtin_prefetch(items[first_rows[copies.size() + 8]]);
+        const std::string_view text = text_at(row);
+        copies.push_back(
+            nb::steal(PyUnicode_FromKindAndData(1, text.data(), Py_ssize_t(text.size()))));
+        if (!copies.back().is_valid()) throw nb::python_error();
+    }
+    nb::list distinct;
+    for (const nb::object& copy : copies) distinct.append(copy);
+    return nb::make_tuple(codes.object, distinct);
+}
+
 }  // namespace
 
 void register_lists(nb::module_& module) {
     module.def("plain_array", plain_array);
     module.def("factorize", factorize);
+    module.def("factorize_strings", factorize_strings);
 }
 
 }  // namespace boxeval

@@ -117,6 +117,7 @@ def test_names_stay_text(run, tmp_path):
     assert r"[red]\x1b[2J\n" in run("map", *write_json(tmp_path, dataset, []))
 
 
+@pytest.mark.posix
 def test_ctrl_c_ends_a_run_without_a_traceback(tmp_path):
     os.mkfifo(waiting := tmp_path / "court.json")
     command = [sys.executable, "-m", "boxeval", "evaluate", *CLIP, "--region", waiting]
@@ -151,6 +152,4 @@ def test_check_shows_how_the_sides_were_read_and_every_finding(run, save):
 
 def test_messages_keep_what_users_wrote(run, save):
     path = save("min_iou/box_format.csv", "frame,x1,y1,x2,y2\n1,box_format,1,2,2\n")
-    assert "min_iou/box_format.csv, line 2: got x1 'box_format'" in run(
-        "evaluate", path, path, status=2
-    )
+    assert f"{path}, line 2: got x1 'box_format'" in run("evaluate", path, path, status=2)

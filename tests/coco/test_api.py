@@ -96,6 +96,7 @@ def test_files_without_boxes_load(tmp_path):
     assert ours.anns == theirs.anns
 
 
+@pytest.mark.posix
 def test_reads_a_pipe(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)

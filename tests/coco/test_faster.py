@@ -79,6 +79,7 @@ def test_files_and_results_without_accumulate(tmp_path):
         evaluator.summarize()
         found.append(evaluator)
     assert_agree(*found)
+    assert found[0].cocoDt.anns == found[1].cocoDt.anns
     assert found[0].params.img_ids == found[1].params.img_ids
 
 

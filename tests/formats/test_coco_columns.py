@@ -251,6 +251,7 @@ def test_texts_are_a_sequence_that_pickles(read):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.posix
 def test_a_signal_ends_the_read(tmp_path, threads):
     class InterruptError(Exception):
         pass

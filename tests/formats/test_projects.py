@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import os
 import subprocess
 import sys
 
@@ -13,7 +12,7 @@ from PIL import Image
 from scenes import counts
 
 import boxeval
-from boxeval import InputError, ReadOptions, evaluate, evaluate_files, read
+from boxeval import Boxes, InputError, ReadOptions, evaluate, evaluate_files, read
 from boxeval.data.offsets import COCO_IDS
 
 BOX, OUTLINE = "{} .5 .5 .2 .4\n", "{} .4 .3 .6 .3 .55 .7 .4 .5\n"
@@ -301,13 +300,19 @@ def test_a_column_named_for_both_sides_goes_to_the_one_that_has_it(save):
     [("1,1,1,1,8,8,1\n", "txt"), (BOX.format(0), "txt"), (voc(), "xml")],
     ids=["MOT", "YOLO", "VOC"],
 )
-def test_file_names_that_are_not_utf8(save, run, tmp_path, row, suffix):
-    name = os.fsdecode(b"caf\xe9")
+@pytest.mark.parametrize(
+    ("name", "shown"), [("é 数据", "é 数据"), ("caf\udce9", "caf%E9")], ids=["UTF-8", "not"]
+)
+def test_file_names_outside_ascii(save, run, tmp_path, row, suffix, name, shown):
+    if name != shown and sys.platform != "linux":
+        pytest.skip("this system's file names are all Unicode")
     folder = save(f"{name}/{name}.{suffix}", row).parent
     result = evaluate(read(folder), read(folder))
-    assert "caf%E9" in str(result.per_frame)
+    assert shown in str(result.per_frame.to_pylist())
     run("convert", folder, saved := tmp_path / f"{name}.parquet")
     assert json.loads(run("evaluate", saved, folder, "--json"))["tp"] == 1
+    Boxes([[0, 0, 9, 9]], frame=1, label=1).write(saved := tmp_path / f"{name}.json")
+    assert len(read(saved)) == len(boxeval.coco.COCO(saved).anns) == 1
 
 
 def test_a_closed_standard_output():

@@ -122,6 +122,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, name):
     path = tmp_path / name
     path.write_text("old")
     path.chmod(0o600)
+    mode = path.stat().st_mode
 
     def full(descriptor):
         raise OSError(28, "No space left on device")
@@ -132,7 +133,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, name):
             rich().write(path)
     assert (list(tmp_path.iterdir()), path.read_text("utf-8")) == ([path], "old")
     rich().write(path)
-    assert (len(read(path)), path.stat().st_mode & 0o777) == (2, 0o600)
+    assert (len(read(path)), path.stat().st_mode) == (2, mode)
 
 
 def test_mot_flags_survive_in_coco(save, tmp_path):

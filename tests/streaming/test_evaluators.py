@@ -323,6 +323,7 @@ def test_threads_share_one():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
 def test_a_child_can_use_one_that_another_thread_is_updating():
     evaluator, done = Evaluator(), threading.Event()
 

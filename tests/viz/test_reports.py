@@ -145,7 +145,7 @@ def test_images_beside_the_annotations_are_drawn_on(photos, tmp_path):
     page = page_of(evaluate(*photos), tmp_path)
     assert re.search(r'image/jpeg[^"]*" alt="2007_\d+', page)
     assert "tvmonitor" not in page
-    shutil.rmtree(tmp_path / "JPEGImages")
+    (tmp_path / "JPEGImages").rename(tmp_path / "elsewhere")
     assert "image/jpeg" not in (page := page_of(evaluate(*photos), tmp_path))
     assert re.search(r"person 0\.\d\d, FP", texts_in_plots(page))
 

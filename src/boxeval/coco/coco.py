@@ -20,6 +20,7 @@ from boxeval.coco.sources import (
     as_number,
     as_scalar,
     records_of_array,
+    scored_from,
     untouched,
 )
 from boxeval.coco.tables import Record
@@ -251,13 +252,13 @@ class COCO(QuicklyCopied, FasterQueries):
         """
         loaded, results = load_results(self, resFile), COCO()
         if isinstance(loaded, Source):
-            results._source = loaded
-        else:
-            results.dataset = loaded
-            results.createIndex()
+            results._source = scored_from(loaded, min_score) if min_score else loaded
+            return results
         if min_score:
-            records = results.dataset["annotations"]
-            return COCO.loadRes(self, [one for one in records if one.get("score", 1) >= min_score])
+            kept = [each for each in loaded["annotations"] if each.get("score", 1) >= min_score]
+            loaded["annotations"] = [each | {"id": k} for k, each in enumerate(kept, 1)]
+        results.dataset = loaded
+        results.createIndex()
         return results
 
     def loadNumpyAnnotations(self, data: Array) -> list[Record]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -99,6 +99,17 @@ class Results(Source):
         else:
             header = header_of(self.annotations)
         return header | {"annotations": completed(self.records())}
+
+
+def scored_from(results: Results, min_score: float) -> Results:
+    assert results.table.score is not None
+    rows = np.flatnonzero(~(results.table.score < min_score))
+    table = results.table.take(rows)._replace(ids=np.arange(1, len(rows) + 1))
+    return Results(table, results.annotations, partial(_some, results.records, rows))
+
+
+def _some(records: Callable[[], list[Record]], rows: Integers) -> list[Record]:
+    return list(map(records().__getitem__, rows.tolist()))
 
 
 def records_of_table(table: Table, unusual: dict[int, Record]) -> list[Record]:

@@ -55,6 +55,8 @@ def _from_array(name: str, array: Array, rows: int) -> Ids:
 def _from_objects(name: str, objects: list[Any]) -> Ids:
     if objects and type(objects[0]) is int and (integers := _core.plain_array(objects)) is not None:
         return Ids(integers)
+    if objects and type(objects[0]) is str and (strings := _core.factorize_strings(objects)):
+        return Ids(*strings)
     try:
         ids = Ids.of(objects)
     except TypeError:

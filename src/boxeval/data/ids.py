@@ -105,6 +105,8 @@ class Ids:
         """Each row's entry in one of the details, or None."""
         if (values := self.details.get(name)) is None:
             return [None] * len(self.codes)
+        if len(self.codes) > len(values) // 8:  # Lazy details are quicker to get all at once.
+            values = list(values)
         return [None if index < 0 else values[index] for index in self.listing_index().tolist()]
 
     def named(self) -> dict[Id, str] | None:
@@ -181,7 +183,8 @@ class Vocabulary(dict[Any, int]):
             rows, used = ids.factorize()  # type: ignore[assignment]
             keys = used.tolist()
         table = self.add(keys) if add else np.array([self.get(key, -1) for key in keys], np.int64)
-        return table.take(rows)
+        is_same = rows.dtype == np.int64 and np.array_equal(table, np.arange(len(table)))
+        return rows if is_same and not add else table.take(rows)
 
 
 def merge_categories(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -32,12 +31,23 @@ def join(
         joined = _join_ids(column, *named, from_text)
         return joined if by_name or column != "frame" else _as_ids_of(a, *joined)
     a, p = _join_ids(column, a, p, from_text)
-    if not (by_name and a.names) or _repeated(a.names) or not _lists_all(a, p):
+    return _by_annotated_names(column, a, p) if by_name and a.names else (a, p)
+
+
+def _by_annotated_names(column: str, a: Ids, p: Ids) -> tuple[Ids, Ids]:
+    """The ids stay as they are unless each has a name of its own."""
+    names, indices = list(a.names or ()), [a.listing_index(ids.codes) for ids in (a, p)]
+    lowest = min(index.min(initial=0) for index in indices)
+    lists_more = p.listed is not None and a.listing_index(p.listed).min(initial=0) < 0
+    if lowest < 0 or lists_more or len(distinct := set(names)) < len(names) or None in distinct:
         return a, p
-    named_p = replace(p, listed=a.listed, details=a.details)
-    return _join_strings(
-        column, *(_names_as_ids(column, "annotations", ids) for ids in (a, named_p))
+    ordered, (rank,) = merge_categories(column, [names])
+    details = a.with_details(names=None).details
+    a, p = (
+        Ids(rank.take(index), ordered, rank, details, ids.complete)
+        for index, ids in zip(indices, (a, p), strict=True)
     )
+    return a, p
 
 
 def _as_ids_of(given: Ids, a: Ids, p: Ids) -> tuple[Ids, Ids]:

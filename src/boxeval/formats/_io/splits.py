@@ -87,6 +87,11 @@ def from_project(path: Path, file: Path, options: ReadOptions) -> Source:
     )
 
 
+def _normalized(path: Path) -> str:
+    """With forward slashes on Windows too."""
+    return Path(os.path.normpath(path)).as_posix()
+
+
 def _label_file(stem: str) -> str | None:
     """For an image's path without its ending."""
     label = _labels_of(f"{stem}.txt")
@@ -108,7 +113,7 @@ def _resolved(file: Path, root: str, entry: str) -> Path:
     is_roboflows = parts[:1] == ("..",) and not root
     candidates = [beside, *candidates] if is_roboflows else [*candidates, beside]
     candidates += [Path(home, *parts[first:]) for first in range(1, len(parts) - 1)]
-    for candidate in map(os.path.normpath, candidates):
+    for candidate in map(_normalized, candidates):
         if Path(candidate).exists() or Path(_labels_of(f"{candidate}/")).is_dir():
             return Path(candidate)
     place = f" in {root!r}" if root else ""
@@ -130,7 +135,7 @@ def _images_of(entry: Path) -> Iterator[str]:
 def _resolved_line(listing: Path, line: str) -> str:
     parts = PurePosixPath(line.replace("\\", "/")).parts
     tails = (listing.parent.joinpath(*parts[first:]) for first in range(max(len(parts) - 1, 1)))
-    for image in map(os.path.normpath, tails):
+    for image in map(_normalized, tails):
         if Path(image).is_file() or _label_file(without_suffix(image)):
             return image
     return os.path.normpath(listing.parent / line)

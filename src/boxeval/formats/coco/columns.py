@@ -72,9 +72,10 @@ class Texts(Sequence[str]):
         return _decode(self._data[self._starts[index] : self._ends[index]].tobytes())
 
     def __iter__(self) -> Iterator[str]:
-        data = self._data.tobytes()
-        for start, end in zip(self._starts.tolist(), self._ends.tolist(), strict=True):
-            yield _decode(data[start:end])
+        data, parts = self._data.tobytes(), map(slice, self._starts.tolist(), self._ends.tolist())
+        if data.isascii():  # Then each byte is a character, and one decoding serves all.
+            return map(data.decode().__getitem__, parts)
+        return (_decode(data[part]) for part in parts)
 
 
 def _decode(data: bytes) -> str:
@@ -212,4 +213,4 @@ def _as_plain_file(path: Path, encoding: str | None) -> Iterator[Any]:
         with opened(path, encoding) as stream:
             shutil.copyfileobj(stream, copy)
         copy.seek(0)
-        yield copy
+        yield copy.raw  # On Windows the core's reads move the position, which a buffer would miss.
