@@ -42,9 +42,9 @@ nb::object copy_runs(nb::handle rows, std::size_t row_size, nb::handle from, nb:
         Chunks{source.size(), 16384}.for_each(threads, [&](auto, std::size_t run, std::size_t end) {
             while (run < end) {
                 // Runs that follow each other in the source are copied as one.
-                const std::size_t first = run;
-                while (++run < end && source[run] - source[first] == target[run] - target[first]) {
-                }
+                const std::size_t first = run++;
+                while (run < end && source[run] - source[first] == target[run] - target[first])
+                    ++run;
                 const std::size_t size = (target[run] - target[first]) * row_size;
                 const std::size_t offset = source[first] * row_size;
                 if (size == 0) continue;
